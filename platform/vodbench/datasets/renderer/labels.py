@@ -5,10 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .camera import IMAGE_SIZE, MARGIN_PX, SUPERSAMPLING, Array, Camera, at_height, bounds, fill, window
-from .painting import Figure
-from .roads import Layout
-from .scenery import OPEN_GROUND, Scenery
+from vodbench.datasets.renderer.camera import (
+    IMAGE_SIZE,
+    MARGIN_PX,
+    SUPERSAMPLING,
+    Array,
+    Camera,
+    at_height,
+    bounds,
+    fill,
+    window,
+)
+from vodbench.datasets.renderer.painting import Figure
+from vodbench.datasets.renderer.roads import Layout
+from vodbench.datasets.renderer.scenery import OPEN_GROUND, Scenery
 
 CAR_WIDTH_M = 1.75
 TALLEST_VEHICLE_M = 3.6

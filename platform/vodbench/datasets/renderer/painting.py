@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .camera import (
+from vodbench.datasets.renderer.camera import (
     CANVAS_SIZE,
     COARSE_SIZE,
     COARSE_STEP,
@@ -20,10 +20,10 @@ from .camera import (
     to_fixed_point,
     window,
 )
-from .scenery import Scenery
-from .traffic import Vehicle
-from .vehicles import Finish, Mesh, build_mesh
-from .weather import Weather
+from vodbench.datasets.renderer.scenery import Scenery
+from vodbench.datasets.renderer.traffic import Vehicle
+from vodbench.datasets.renderer.vehicles import Finish, Mesh, build_mesh
+from vodbench.datasets.renderer.weather import Weather
 
 MIN_FACE_AREA_PX = 3.0  # on the canvas; smaller faces cost time and would be drawn too large
 _BEAM_M = np.array([(0, 0.7, 0), (0, -0.7, 0), (5, -1.2, 0), (7, 0, 0), (5, 1.2, 0)])
@@ -87,9 +87,7 @@ class Painter:
         for figure in figures:
             fill(glare, figure.outline / COARSE_STEP, (0, 0, 0))
             is_front = figure.eye_m[0] > 0
-            finish, colour = (
-                (Finish.HEADLAMP, (200, 235, 245)) if is_front else (Finish.TAIL_LAMP, (15, 20, 170))
-            )
+            finish, colour = (Finish.HEADLAMP, (200, 235, 245)) if is_front else (Finish.TAIL_LAMP, (15, 20, 170))
             gain = strength * min(abs(figure.eye_m[0]) / figure.distance_m, 45 / figure.distance_m)
             for lamp in figure.pixels[figure.mesh.finishes == finish]:
                 x, y = int(lamp[0, 0]), int(lamp[0, 1])
@@ -105,9 +103,7 @@ class Painter:
         points_m = mesh.quads_m.reshape(-1, 3) @ axes + origin_m
         pixels = self._camera.project_lengthwise(points_m, axes[0]).reshape(-1, 4, 2)
         distance_m = self._camera.distance_m(origin_m)
-        return Figure(
-            vehicle, mesh, origin_m, axes, eye_m, distance_m, pixels, convex_hull(pixels), bounds(pixels)
-        )
+        return Figure(vehicle, mesh, origin_m, axes, eye_m, distance_m, pixels, convex_hull(pixels), bounds(pixels))
 
     def _paint_shadow(self, figure: Figure) -> None:
         top_m = figure.footprint_m(-0.15)
@@ -144,9 +140,7 @@ class Painter:
         light = weather.light_on(normals @ figure.axes) * self._scenery.light[row, column]
         # Paint and glass mirror the sky, most where they face up and are seen at a grazing angle.
         grazing = 1 - normals @ (figure.eye_m / np.sqrt(figure.eye_m @ figure.eye_m))
-        sheen = ((finishes == Finish.GLOSS) * (0.03 + 0.3 * grazing**2) * (0.3 + 0.7 * normals[:, 2]))[
-            :, None
-        ]
+        sheen = ((finishes == Finish.GLOSS) * (0.03 + 0.3 * grazing**2) * (0.3 + 0.7 * normals[:, 2]))[:, None]
         colours = figure.mesh.colours_bgr[faces] * light * (1 - sheen) + sheen * weather.sky_bgr
         if weather.lamps_on:
             colours[finishes == Finish.HEADLAMP] = (235, 250, 255)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .camera import Array, Camera, at_height, bounds
-from .roads import Layout, Road
-from .weather import Weather
+from vodbench.datasets.renderer.camera import Array, Camera, at_height, bounds
+from vodbench.datasets.renderer.roads import Layout, Road
+from vodbench.datasets.renderer.weather import Weather
 
 PAVEMENT_M = 4.0
 STEEL_BGR = np.array([150, 148, 145])
@@ -61,9 +61,7 @@ class Roadside:
             slim.append(self.gantry(main, main.stop_lines_m[1] + rng.uniform(2, 30)))
         return slim + [prop for prop in bulky if self.hidden_share(prop) < 0.1]
 
-    def sites(
-        self, road: Road, every_m: float, setback_m: float, room_m: float
-    ) -> Iterator[tuple[Array, Array]]:
+    def sites(self, road: Road, every_m: float, setback_m: float, room_m: float) -> Iterator[tuple[Array, Array]]:
         """Spots behind both kerbs and clear of other roads, each with the direction to its road."""
         for side in (-1, 1):
             stations_m = np.arange(road.stations_m[0], road.stations_m[-1], every_m)
@@ -110,9 +108,7 @@ class Roadside:
         bay_m = rng.uniform(2.4, 3.8)
         pane_m = np.array([bay_m * rng.uniform(0.45, 0.85), rng.uniform(1.2, 2.0)])
         for corner, along, length_m in self.block(prop, inward, size_m, wall_bgr):
-            left, low = np.meshgrid(
-                np.arange(0.8, length_m - bay_m, bay_m), np.arange(0.7, size_m[2] - 2, 3.2)
-            )
+            left, low = np.meshgrid(np.arange(0.8, length_m - bay_m, bay_m), np.arange(0.7, size_m[2] - 2, 3.2))
             panes_bgr = rng.uniform(0.5, 1.6, (left.size, 1)) * (75, 62, 50) * self.light
             if self.weather.name == "night":
                 panes_bgr[rng.random(left.size) < 0.3] = (115, 170, 195)
@@ -181,7 +177,5 @@ class Roadside:
             board_bgr, text_bgr = SIGNS_BGR[[int(rng.integers(2)), -1]] * self.light
             prop.add(_panels(start_m, along, left_m, 5.0, np.array([3.0, 1.6])), board_bgr)
             left, low = np.meshgrid(left_m + np.arange(0.3, 2.6, 0.5), (5.3, 5.95))
-            prop.add(
-                _panels(start_m, along, left, low, np.array([0.34, 0.34]))[rng.random(10) < 0.8], text_bgr
-            )
+            prop.add(_panels(start_m, along, left, low, np.array([0.34, 0.34]))[rng.random(10) < 0.8], text_bgr)
         return prop

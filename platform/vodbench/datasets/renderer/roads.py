@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .camera import Array
+from vodbench.datasets.renderer.camera import Array
 
 ROAD_KINDS = ("junction", "straight", "curved")
 REACH_M = 260  # beyond the labelled range, so that vehicles are created and removed unlabelled
@@ -86,8 +86,7 @@ def random_layout(rng: np.random.Generator, kind: str) -> Layout:
     widths_m = (lanes * lane_width_m + median_m / 2, cross_lanes * lane_width_m + 0.2)
     # Each stop line stands back from the other road, far enough for a bus to turn.
     main_m, cross_m = (
-        math.ceil(other / math.cos(skew) + own * abs(math.tan(skew)) + 7)
-        for own, other in (widths_m, widths_m[::-1])
+        math.ceil(other / math.cos(skew) + own * abs(math.tan(skew)) + 7) for own, other in (widths_m, widths_m[::-1])
     )
     main = road(start_m, headings, lanes, median_m, (-main_m, main_m))
     cross = road(-REACH_M, np.full(2 * REACH_M, np.pi / 2 + skew), cross_lanes, 0.4, (-cross_m, cross_m))

@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from .camera import FPS, random_camera
-from .labels import Label, Labeller, ignored_regions
-from .painting import Painter
-from .roads import ROAD_KINDS, random_layout
-from .scenery import paint_scenery
-from .sensor import Sensor
-from .traffic import Traffic
-from .weather import WEATHERS, random_weather
+from vodbench.datasets.renderer.camera import FPS, random_camera
+from vodbench.datasets.renderer.labels import Label, Labeller, ignored_regions
+from vodbench.datasets.renderer.painting import Painter
+from vodbench.datasets.renderer.roads import ROAD_KINDS, random_layout
+from vodbench.datasets.renderer.scenery import paint_scenery
+from vodbench.datasets.renderer.sensor import Sensor
+from vodbench.datasets.renderer.traffic import Traffic
+from vodbench.datasets.renderer.weather import WEATHERS, random_weather
 
 Split = Literal["train", "test"]
 SPLITS = ("train", "test")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .camera import (
+from vodbench.datasets.renderer.camera import (
     CANVAS_SIZE,
     COARSE_SIZE,
     COARSE_STEP,
@@ -18,9 +18,9 @@ from .camera import (
     at_height,
     to_fixed_point,
 )
-from .props import PAVEMENT_M, UP, Prop, Roadside
-from .roads import Layout, Road
-from .weather import Weather
+from vodbench.datasets.renderer.props import PAVEMENT_M, UP, Prop, Roadside
+from vodbench.datasets.renderer.roads import Layout, Road
+from vodbench.datasets.renderer.weather import Weather
 
 OPEN_GROUND = 255  # in the distance map, where no prop stands
 UNIT_GAIN = 128  # in 8-bit maps of gains
@@ -41,9 +41,7 @@ def paint_scenery(rng: np.random.Generator, layout: Layout, camera: Camera, weat
     clarity = np.exp(-distance_m / weather.visibility_m)[..., None]
     gain = cv2.resize(_to_bytes(UNIT_GAIN * light * weather.light_on(UP) * clarity), PADDED_SIZE)
     gain = cv2.multiply(gain, _grain(rng, camera, weather), scale=1 / UNIT_GAIN)
-    image = cv2.multiply(
-        _paint_ground(rng, layout, camera), cv2.resize(gain, CANVAS_SIZE), scale=1 / UNIT_GAIN
-    )
+    image = cv2.multiply(_paint_ground(rng, layout, camera), cv2.resize(gain, CANVAS_SIZE), scale=1 / UNIT_GAIN)
     haze = cv2.resize(_to_bytes(weather.sky_bgr * (1 - clarity)), CANVAS_SIZE)
     shaded = cv2.addWeighted(image, 0.46 if weather.name == "sunny" else 0.58, haze, 1, 0)
     image = cv2.add(image, haze)
@@ -51,9 +49,7 @@ def paint_scenery(rng: np.random.Generator, layout: Layout, camera: Camera, weat
     distances = np.full(CANVAS_SIZE[::-1], OPEN_GROUND, np.uint8)
     for prop in props:
         quads_m, prop_distance_m = np.concatenate(prop.quads_m), camera.distance_m(prop.foot_m)
-        _paint(
-            image, camera, quads_m, weather.through_haze(np.concatenate(prop.colours_bgr), prop_distance_m)
-        )
+        _paint(image, camera, quads_m, weather.through_haze(np.concatenate(prop.colours_bgr), prop_distance_m))
         _paint(distances, camera, quads_m, np.full(3, min(prop_distance_m, OPEN_GROUND - 1)))
     cv2.copyTo(image, (distances < OPEN_GROUND).view(np.uint8), shaded)
     return Scenery(image, shaded, distances, cv2.GaussianBlur(light, (0, 0), 3))
@@ -108,9 +104,7 @@ def _grain(rng: np.random.Generator, camera: Camera, weather: Weather) -> Array:
     return cv2.cvtColor(grain, cv2.COLOR_GRAY2BGR)
 
 
-def _strips(
-    road: Road, starts_m: Array | float, length_m: float, left_m: Array | float, width_m: float
-) -> Array:
+def _strips(road: Road, starts_m: Array | float, length_m: float, left_m: Array | float, width_m: float) -> Array:
     """Rectangles (N, 4, 3) on the ground that follow a road."""
     stations_m = np.reshape(starts_m, (-1, 1)) + length_m * np.array([0, 0, 1, 1])
     offsets_m = np.reshape(left_m, (-1, 1)) + width_m * np.array([0, 1, 1, 0])
@@ -124,11 +118,7 @@ def _paint_ground(rng: np.random.Generator, layout: Layout, camera: Camera) -> A
     asphalt = rng.uniform(85, 140) * rng.uniform(0.98, 1.02, 3)
     paving = rng.uniform(135, 175) * (1 - rng.random() * np.array([0.2, 0.12, 0]))
     # Layer by layer over all roads, so that a junction's asphalt covers the pavements that it cuts.
-    for border_m, colour, spread in (
-        (PAVEMENT_M, paving, 0.04),
-        (0.5, paving * 1.25, 0.06),
-        (0.25, asphalt, 0),
-    ):
+    for border_m, colour, spread in ((PAVEMENT_M, paving, 0.04), (0.5, paving * 1.25, 0.06), (0.25, asphalt, 0)):
         for road in layout.roads:
             reach_m = road.half_width_m + border_m
             slabs = _strips(road, road.stations_m[::3], 3, -reach_m, 2 * reach_m)
@@ -170,9 +160,7 @@ def _paint_markings(image: Array, rng: np.random.Generator, road: Road, camera: 
             middle_m = side * road.lane_offset_m(lane)
             if lane:
                 marks.append(line(period_m, dash_m, middle_m - side * road.lane_width_m / 2, 0.13))
-            head = road.at(
-                tip_m - side * np.array([0, 1.5, 1.5, 0]), middle_m + np.array([0, -0.35, 0.35, 0])
-            )
+            head = road.at(tip_m - side * np.array([0, 1.5, 1.5, 0]), middle_m + np.array([0, -0.35, 0.35, 0]))
             marks += [at_height(head[None], 0), _strips(road, tip_m - side, -side * 3, middle_m - 0.08, 0.16)]
     quads_m = np.concatenate(marks)
     _paint(image, camera, quads_m, rng.uniform(175, 225) * rng.uniform(0.9, 1.05, (len(quads_m), 1)))

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .camera import FPS, IMAGE_SIZE, MARGIN_PX, PADDED_SIZE, SUPERSAMPLING, Array
-from .weather import Weather
+from vodbench.datasets.renderer.camera import FPS, IMAGE_SIZE, MARGIN_PX, PADDED_SIZE, SUPERSAMPLING, Array
+from vodbench.datasets.renderer.weather import Weather
 
 NOISE_SLACK_PX = 96  # a frame's noise is a random crop of a tile larger than the image by this
 NOISE_ZERO = 128
@@ -52,9 +52,7 @@ class Sensor:
             self._add_rain(image)
         exposure = 1 + self._exposure_swing * np.sin(2 * np.pi * self._exposure_hz * index / FPS)
         left, top = self._rng.integers(NOISE_SLACK_PX, size=2)
-        cv2.addWeighted(
-            image, exposure, self._noise[top : top + height, left : left + width], 1, -NOISE_ZERO, image
-        )
+        cv2.addWeighted(image, exposure, self._noise[top : top + height, left : left + width], 1, -NOISE_ZERO, image)
         return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self._jpeg_quality])[1].tobytes()
 
     def _add_rain(self, image: Array) -> None:

@@ -7,8 +7,8 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from .roads import Lane, Layout, Route
-from .vehicles import Model, random_model
+from vodbench.datasets.renderer.roads import Lane, Layout, Route
+from vodbench.datasets.renderer.vehicles import Model, random_model
 
 WARM_UP_STEP_S = 0.5
 LANE_CHANGE_M = 24.0
@@ -186,9 +186,7 @@ def _drive_freely(vehicle: Vehicle, has_green: bool) -> None:
 
 def _follow(vehicle: Vehicle, gap_m: float, leader_mps: float) -> None:
     """Lowers the acceleration to what is safe `gap_m` behind something."""
-    closing_s = (vehicle.speed_mps - leader_mps) / math.sqrt(
-        4 * vehicle.power_mps2 * COMFORTABLE_BRAKING_MPS2
-    )
+    closing_s = (vehicle.speed_mps - leader_mps) / math.sqrt(4 * vehicle.power_mps2 * COMFORTABLE_BRAKING_MPS2)
     wanted_m = vehicle.standing_gap_m + vehicle.speed_mps * max(1.0 + closing_s, 0)
     safe_mps2 = vehicle.power_mps2 * (1 - (wanted_m / max(gap_m, 0.1)) ** 2)
     vehicle.acceleration_mps2 = max(min(vehicle.acceleration_mps2, safe_mps2), -8.0)

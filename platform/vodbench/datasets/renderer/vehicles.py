@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .camera import Array
+from vodbench.datasets.renderer.camera import Array
 
 # kind: share of the traffic, then the least and greatest length, width and height in metres
 KINDS = {
@@ -17,14 +17,7 @@ KINDS = {
 }
 _CUMULATIVE_SHARES = np.cumsum([share for share, _, _ in KINDS.values()])
 NEUTRAL_PAINTS_BGR = ((235, 235, 232), (225, 222, 220), (175, 172, 168), (110, 106, 104), (32, 28, 27))
-BRIGHT_PAINTS_BGR = (
-    (38, 34, 165),
-    (135, 72, 35),
-    (50, 185, 220),
-    (95, 125, 45),
-    (125, 160, 180),
-    (40, 36, 85),
-)
+BRIGHT_PAINTS_BGR = ((38, 34, 165), (135, 72, 35), (50, 185, 220), (95, 125, 45), (125, 160, 180), (40, 36, 85))
 RUBBER_BGR = (20, 20, 21)
 
 # The sides of a ring, anticlockwise from above; the odd ones are its bevelled corners.
@@ -219,9 +212,7 @@ class _Coachwork:
     def load(self, front: float) -> None:
         """A truck's chassis, under a box or a low open bed."""
         rear, colour = -self.nose_m, self.pick_paint(0.5)
-        walls, _ = self.solid(
-            [(z, rear, front + 0.1, 0.05) for z in (0.4, 1.0)], 0, (45, 45, 48), Finish.MATT
-        )
+        walls, _ = self.solid([(z, rear, front + 0.1, 0.05) for z in (0.4, 1.0)], 0, (45, 45, 48), Finish.MATT)
         self.lamps(walls[0, REAR], (0.5, 0.85), Finish.TAIL_LAMP)
         is_open = self.rng.random() < 0.35
         top = 1.8 if is_open else self.model.height_m

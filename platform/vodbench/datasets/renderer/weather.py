@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .camera import Array
+from vodbench.datasets.renderer.camera import Array
 
 # name: ambient light, direct light, sky colour, visibility in metres, sensor noise in grey levels
 _CLIMATES = {

@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from .camera import Array
-from .labels import Label
-from .scene import Scene, Split
+from vodbench.datasets.renderer.camera import Array
+from vodbench.datasets.renderer.labels import Label
+from vodbench.datasets.renderer.scene import Scene, Split
 
 
 def render_scene(root: Path, split: Split, number: int, frames: int) -> str:

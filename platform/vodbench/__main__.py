@@ -1,0 +1,3 @@
+from vodbench.cli import main
+
+main()

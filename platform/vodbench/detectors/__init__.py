@@ -1,0 +1,1 @@
+"""The kinds of detector. Only the modules that hold a network import torch."""

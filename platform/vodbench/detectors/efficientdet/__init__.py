@@ -1,0 +1,1 @@
+"""EfficientDet, from the effdet library."""

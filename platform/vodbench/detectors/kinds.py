@@ -1,0 +1,114 @@
+"""The settings of each kind of detector, as an experiment file gives them."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+from vodbench.errors import BadInput, unknown
+from vodbench.files import SHIPPED, local_path
+from vodbench.hardware import Device
+from vodbench.network.runtime import Backend, Precision, choose_backend
+from vodbench.settings import Fraction, LocalPath, Settings, Size, as_list, folder_of
+
+if TYPE_CHECKING:
+    from vodbench.detectors.model import Model
+
+
+def _model_name(name: Any) -> Any:
+    return str(name).lower().removeprefix("tf_efficientdet_") if name else name
+
+
+def _weights_name_or_path(weights: str, info: ValidationInfo) -> str:
+    if weights.lower() == "demo":
+        return str(SHIPPED / "demo_detector.safetensors")
+    return weights.lower() if weights.lower() in ("coco", "imagenet") else str(local_path(weights, folder_of(info)))
+
+
+def _hub_name_or_folder(model: str, info: ValidationInfo) -> str:
+    folder = local_path(model, folder_of(info))
+    return str(folder) if folder.is_dir() or model.startswith((".", "/", "~")) else model
+
+
+EfficientDetName = Annotated[Literal["d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7"], BeforeValidator(_model_name)]
+WeightsSource = Annotated[str, AfterValidator(_weights_name_or_path)]
+
+
+class ModelSettings(Settings, ABC):
+    compile_pays: ClassVar[bool]
+
+    size: Size | None = None
+    classes: dict[str, str] | None = None
+    min_score: Fraction = 0.001
+    precision: Precision = "fp32"
+    backend: Backend = "auto"
+
+    def backend_on(self, gpu: bool) -> str:
+        return choose_backend(self.backend, self.precision, gpu, self.compile_pays)
+
+    @abstractmethod
+    def load(self, device: Device) -> "Model": ...
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """The settings that results depend on. Weights count by their hash, so they may move."""
+
+
+class EfficientDetSettings(ModelSettings):
+    compile_pays = True
+
+    kind: Literal["efficientdet"] = "efficientdet"
+    model: EfficientDetName | None = None
+    weights: WeightsSource = "coco"
+    class_names: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
+    max_detections: int = Field(default=100, ge=1, le=5000)
+
+    def load(self, device: Device) -> "Model":
+        from vodbench.detectors.efficientdet.model import EfficientDetModel
+
+        return EfficientDetModel.load(self, device)
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"weights"})
+
+
+class TransformersSettings(ModelSettings):
+    compile_pays = False  # it gains little, and each size of video would be compiled anew
+
+    kind: Literal["transformers"] = "transformers"
+    model: Annotated[str, AfterValidator(_hub_name_or_folder)]
+
+    def load(self, device: Device) -> "Model":
+        from vodbench.detectors.transformers import TransformersModel
+
+        return TransformersModel(self, device)
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"model"})
+
+
+class ReplaySettings(Settings):
+    kind: Literal["replay"] = "replay"
+    path: LocalPath
+    config: str | None = None
+    classes: dict[str, str] | None = None
+    allow_missing: bool = False
+
+
+DetectorSettings = EfficientDetSettings | TransformersSettings | ReplaySettings
+
+_KINDS: dict[str, type[DetectorSettings]] = {
+    "efficientdet": EfficientDetSettings,
+    "transformers": TransformersSettings,
+    "replay": ReplaySettings,
+}
+
+
+def parse_detector(given: dict[str, Any], folder: Path) -> DetectorSettings:
+    kind = given.get("kind", "efficientdet" if "weights" in given else None)
+    if kind is None:
+        raise BadInput(f"needs a 'kind': {', '.join(_KINDS)}")
+    if str(kind) not in _KINDS:
+        raise BadInput(unknown("kind", kind, _KINDS))
+    return _KINDS[kind].model_validate(given, context={"folder": folder})

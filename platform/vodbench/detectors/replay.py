@@ -1,0 +1,38 @@
+"""A detector that reads its boxes from a recording."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from vodbench import meter
+from vodbench.box_table import BoxTable
+from vodbench.detections import Detections
+from vodbench.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """One video's boxes. Each frame is charged what it cost when it was recorded, if that is known."""
+
+    boxes: BoxTable
+    costs: pa.Table | None = None  # the video's rows of a run's `frames`
+
+    def detect(self, frame: Frame) -> Detections:
+        return frame.shared(self, lambda: self._look_up(frame.index))
+
+    def recorded(self, column: str) -> set[str]:
+        """The values of `hardware` or `precision` under which the costs were measured."""
+        values = [] if self.costs is None else self.costs[column].drop_null().unique().to_pylist()
+        return {part for value in values for part in value.split(" + ")}
+
+    def _look_up(self, index: int) -> Detections:
+        with meter.untimed():  # reading a table is no part of detecting
+            boxes, cost = self.boxes.in_frame(index), self._cost(index)
+        meter.charge(cost)
+        return boxes
+
+    def _cost(self, index: int) -> meter.Cost:
+        if self.costs is None:
+            return meter.Cost(macs=None, ms_complete=False)
+        stage_ms, macs, complete = (self.costs[key][index].as_py() for key in ("stage_ms", "macs", "ms_complete"))
+        return meter.Cost({stage: ms for stage, ms in stage_ms if stage != meter.DECODE}, macs, complete)

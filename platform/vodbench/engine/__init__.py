@@ -1,0 +1,1 @@
+"""Runs configs over videos, and measures them."""

@@ -1,0 +1,68 @@
+"""Binds each of an experiment's detectors to a data set, which shows any fault before work starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vodbench.classes import ClassMap, plain
+from vodbench.detectors.kinds import DetectorSettings, ModelSettings, ReplaySettings
+from vodbench.detectors.replay import Replay
+from vodbench.digests import digest
+from vodbench.engine.models import loaded_model
+from vodbench.engine.tasks import PinnedModel
+from vodbench.errors import BadInput, unknown
+from vodbench.footage import Dataset, Video
+from vodbench.hardware import Device
+from vodbench.provenance import Provenance
+from vodbench.store.recordings import open_recording
+
+
+@dataclass(frozen=True)
+class Binding:
+    classes: list[str]  # those of the data set that the detector has
+    provenance: Provenance
+    for_video: Callable[[Video], PinnedModel | Replay]
+    digest_for: Callable[[Video], str]  # changes with whatever its boxes or costs on that video depend on
+
+
+def bind(settings: DetectorSettings, dataset: Dataset, threads: int) -> Binding:
+    if isinstance(settings, ReplaySettings):
+        return _bind_replay(settings, dataset)
+    return _bind_model(settings, dataset, threads)
+
+
+def check_map_targets(settings: DetectorSettings, datasets: list[Dataset]) -> None:
+    """One map may serve several data sets, but a class that none of them has is a slip."""
+    known = {plain(name): name for dataset in datasets for name in dataset.classes}
+    for target in (settings.classes or {}).values():
+        if plain(target) not in known:
+            raise BadInput(f"classes: {unknown('class of the data set', target, known.values())}")
+
+
+def _bind_model(settings: ModelSettings, dataset: Dataset, threads: int) -> Binding:
+    model = loaded_model(settings, Device(threads=threads))
+    classes = ClassMap.for_model(model.classes, dataset.classes, settings.classes).covered(dataset.classes)
+    pinned = PinnedModel(settings, model.provenance.sha256)
+
+    def digest_for(video: Video) -> str:
+        return digest(settings.identity(), pinned.sha256, video.images_stamp)
+
+    return Binding(classes, model.provenance, lambda _: pinned, digest_for)
+
+
+def _bind_replay(settings: ReplaySettings, dataset: Dataset) -> Binding:
+    recording = open_recording(settings.path, dataset, settings.config, settings.classes, settings.allow_missing)
+    if recording.method != "per_frame":
+        raise BadInput(
+            f"{settings.path}: only a per_frame config can be replayed, since the boxes and costs "
+            f"of {recording.method} are not a detector's"
+        )
+
+    def for_video(video: Video) -> Replay:
+        costs = recording.costs[video.name].slice(0, video.length) if recording.costs else None
+        return Replay(recording.boxes[video.name].between(0, video.length), costs)
+
+    def digest_for(video: Video) -> str:
+        replay = for_video(video)
+        return digest(*replay.boxes.arrays(), None if replay.costs is None else replay.costs["ms"].to_numpy())
+
+    return Binding(recording.classes, recording.provenance, for_video, digest_for)

@@ -1,0 +1,38 @@
+"""Keeps a process's models loaded from one video to the next."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from vodbench.detectors.kinds import ModelSettings
+from vodbench.engine.tasks import PinnedModel
+from vodbench.errors import BadInput
+from vodbench.hardware import Device
+
+if TYPE_CHECKING:
+    from vodbench.detectors.model import Model
+
+_loaded: dict[tuple[str, Device], "Model"] = {}
+
+
+def loaded_model(settings: ModelSettings, device: Device) -> "Model":
+    key = settings.model_dump_json(exclude={"classes"}), device
+    if key not in _loaded:
+        _loaded[key] = settings.load(device)
+    return _loaded[key]
+
+
+def pinned_model(pinned: PinnedModel, device: Device) -> "Model":
+    model = loaded_model(pinned.settings, device)
+    if model.provenance.sha256 != pinned.sha256:
+        raise BadInput("this worker's weights are not those that the run started with")
+    return model
+
+
+@contextmanager
+def models_unloaded_after() -> Iterator[None]:
+    """The files may change before this process's next run."""
+    try:
+        yield
+    finally:
+        _loaded.clear()

@@ -1,0 +1,59 @@
+"""The unit of work: some configs on one video."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from vodbench.detectors.kinds import ModelSettings
+from vodbench.detectors.replay import Replay
+from vodbench.experiment import Config
+from vodbench.footage import Video
+from vodbench.store.run_paths import ResultKey
+from vodbench.store.tables import EncodedResult
+
+OnProgress = Callable[[int], None]  # takes the number of frames finished since the last call
+
+
+@dataclass(frozen=True, eq=False)
+class PinnedModel:
+    """A model that a worker loads for itself, with the hash that its weights must have."""
+
+    settings: ModelSettings
+    sha256: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class VideoTask:
+    dataset: str
+    classes: tuple[str, ...]
+    video: Video  # without its labels
+    configs: dict[ResultKey, Config]
+    detectors: dict[str, PinnedModel | Replay]
+    threads: int
+
+    @property
+    def runs_networks(self) -> bool:
+        return any(isinstance(detector, PinnedModel) for detector in self.detectors.values())
+
+
+@dataclass(frozen=True)
+class VideoResult:
+    results: dict[ResultKey, EncodedResult]
+    hardware: str
+    backends: dict[str, str]  # by detector
+
+
+@dataclass(frozen=True)
+class Failure:
+    dataset: str
+    video: str
+    cause: str
+
+
+class Executor(Protocol):
+    """Runs tasks somewhere: in this process, or on Ray."""
+
+    @property
+    def gpu(self) -> bool: ...
+
+    def run(self, tasks: Iterable[VideoTask], on_progress: OnProgress) -> Iterator[VideoResult | Failure]: ...

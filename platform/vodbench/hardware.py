@@ -1,0 +1,98 @@
+"""The machine that work runs on."""
+
+import os
+import platform
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from vodbench.errors import BadInput, unknown
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where one video is processed."""
+
+    gpu: bool = False
+    threads: int = 1
+
+    @property
+    def torch_name(self) -> str:
+        return "cuda" if self.gpu else "cpu"
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Sets torch up so that thread counts and precisions mean what they say."""
+        import torch
+
+        before = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
+        torch.set_num_threads(self.threads)
+        torch.backends.cudnn.allow_tf32 = False  # or fp32 would have 10 bits on recent GPUs
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before[0])
+            torch.backends.cudnn.allow_tf32 = before[1]
+
+    def synchroniser(self) -> Callable[[], None] | None:
+        """What waits until the device has finished its work."""
+        if not self.gpu:
+            return None
+        import torch
+
+        return torch.cuda.synchronize
+
+    def describe(self) -> str:
+        cpu = f"{_cpu_name()}, {self.threads} thread{'s' if self.threads > 1 else ''}"
+        if not self.gpu:
+            return cpu
+        import torch
+
+        return f"{torch.cuda.get_device_name()} with {cpu}"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the user wants work to run."""
+
+    workers: int | None  # 0 is this process; None leaves the number to the cluster
+    address: str | None
+    gpu: bool | None  # None is wherever there is one
+
+    @classmethod
+    def checked(cls, workers: int | None, address: str | None, device: str) -> "Placement":
+        choices = {"auto": None, "cpu": False, "gpu": True}
+        if device not in choices:
+            raise BadInput(unknown("device", device, choices))
+        if workers is not None and workers < 0:
+            raise BadInput(f"workers must be 0 or more, not {workers}")
+        if workers == 0 and address:
+            raise BadInput("with 0 workers nothing runs on Ray, so it takes no address")
+        return cls(workers, address, choices[device])
+
+    def local_gpu(self) -> bool:
+        """Whether work in this process runs on a GPU."""
+        if self.gpu and not has_gpu():
+            raise BadInput("a GPU was asked for, but torch finds no CUDA device")
+        return self.gpu is not False and has_gpu()
+
+
+def has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
+@cache
+def _cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return model[1] if model else platform.processor() or platform.machine()
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

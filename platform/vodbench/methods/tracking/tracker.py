@@ -1,0 +1,64 @@
+"""Links each key frame's boxes to those of the one before."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from vodbench.arrays import Floats, Ints
+from vodbench.boxes import clip
+from vodbench.detections import NO_TRACK, Detections
+from vodbench.frame import Frame
+from vodbench.methods.tracking.flow_memory import FlowMemory
+from vodbench.methods.tracking.motion import Motion, size_of, to_state
+from vodbench.methods.tracking.tracks import Tracks
+
+_MOST_SURPRISE = 8.0  # twice the negative log likelihood above which two boxes are different objects
+_DEGREES_OF_FREEDOM = 4.0  # of Student's t: objects brake and turn far more often than a Gaussian allows
+_CONFIDENT = 0.4  # the score from which a link tells how objects move in that place
+
+
+class Tracker:
+    """Every box of the newest key frame is a track, however low its score. A track that is missed ends."""
+
+    def __init__(self) -> None:
+        self._memory = FlowMemory()
+        self.tracks = Tracks(Detections.empty(), self._first_seen(np.empty((0, 4))), time_s=0.0)
+        self._track_count = 0
+
+    def update(self, frame: Frame, found: Detections) -> tuple[Ints, Ints]:
+        """Returns the links: rows of the previous `tracks`, and the rows of `found` that continue them."""
+        last = self.tracks
+        seconds, states = frame.time_s - last.time_s, to_state(found.xyxy)
+        expected = last.motion.after(seconds)
+        certainty = np.clip(np.minimum(last.boxes.scores[:, None], found.scores), 1e-3, 1)  # (old, new)
+        fit = self._fit(expected, states, frame) * (last.boxes.labels[:, None] == found.labels)
+        old, new = linear_sum_assignment(fit * np.sqrt(certainty), maximize=True)
+        linked = fit[old, new] > 0
+        old, new = old[linked], new[linked]
+
+        sure = certainty[old, new] > _CONFIDENT
+        before = last.motion.state[old[sure]]
+        self._memory.add(before, (states[new[sure]] - before) / seconds, certainty[old, new][sure])
+        motion = self._first_seen(states)
+        motion.put(new, expected[old].corrected_by(states[new]))
+
+        ids = np.full(len(found), NO_TRACK)
+        ids[new] = last.boxes.tracks[old]
+        started = len(found) - len(new)
+        ids[ids == NO_TRACK] = self._track_count + np.arange(started)
+        self._track_count += started
+        self.tracks = Tracks(replace(found, tracks=ids), motion, frame.time_s)
+        return old, new
+
+    def _first_seen(self, states: Floats) -> Motion:
+        return Motion.first_seen(states.copy(), *self._memory.guess(states))
+
+    def _fit(self, expected: Motion, states: Floats, frame: Frame) -> Floats:
+        """(old, new): how well each new box suits each track's prediction, and 0 where it does not."""
+        predicted = to_state(clip(expected.xyxy, frame.width, frame.height))
+        size = (size_of(self.tracks.motion.state)[:, None] + size_of(states)) / 2
+        variance = expected.error_variance[:, None]
+        squared_errors = ((states - predicted[:, None]) / size) ** 2 / variance
+        surprise = (_DEGREES_OF_FREEDOM + 1) * np.log1p(squared_errors / _DEGREES_OF_FREEDOM) + np.log(variance)
+        return np.maximum(_MOST_SURPRISE - surprise.sum(axis=2), 0)

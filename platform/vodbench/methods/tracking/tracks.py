@@ -1,0 +1,39 @@
+"""A key frame's boxes with their motion, from which other frames' boxes are predicted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vodbench.arrays import Ints
+from vodbench.boxes import sides
+from vodbench.detections import Detections
+from vodbench.frame import Frame
+from vodbench.methods.tracking.motion import Motion
+
+_DISTRUST = 2.0  # per box size of uncertainty
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    boxes: Detections  # with track ids
+    motion: Motion
+    time_s: float
+
+    def without(self, rows: Ints) -> "Tracks":
+        rest = np.delete(np.arange(len(self.boxes)), rows)
+        return Tracks(self.boxes[rest], self.motion[rest], self.time_s)
+
+    def predict(self, frame: Frame, trust: float | None = None) -> Detections:
+        """The boxes in an earlier or later frame, less those that have left it.
+
+        `trust` scales their scores. By default it falls as a box's place grows uncertain, which ranks the
+        likely misses last.
+        """
+        expected = self.motion.after(frame.time_s - self.time_s)
+        factor = np.exp(-_DISTRUST * np.sqrt(expected.state_variance[:, 0])) if trust is None else trust
+        # Some data sets let boxes overhang the frame, so one may reach as far out as it was seen to.
+        seen = self.boxes.xyxy
+        low, high = np.minimum(seen[:, :2], 0), np.maximum(seen[:, 2:], (frame.width, frame.height))
+        xyxy = np.clip(expected.xyxy, np.tile(low, 2), np.tile(high, 2))
+        scores = self.boxes.scores - np.abs(self.boxes.scores) * (1 - factor)  # a negative score must fall too
+        return replace(self.boxes, xyxy=xyxy, scores=scores)[(sides(xyxy) > 0).all(axis=1)]

@@ -1,0 +1,1 @@
+"""The one wrapper that every network runs through."""

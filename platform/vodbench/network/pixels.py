@@ -1,0 +1,30 @@
+"""Turns images into network inputs."""
+
+import warnings
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from vodbench.arrays import Image
+
+
+def as_tensor(image: Image) -> Tensor:
+    """(3, H, W) uint8, sharing the image's memory."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # that the array is read-only: it is only read
+        return torch.from_numpy(image if min(image.strides) > 0 else image.copy()).permute(2, 0, 1)
+
+
+def fitted_size(width: int, height: int, box: tuple[float, float]) -> tuple[int, int]:
+    """The largest size of the same shape that fits in `box`, rounded down as effdet does."""
+    scale = min(box[0] / width, box[1] / height)
+    return max(1, int(width * scale + 1e-6)), max(1, int(height * scale + 1e-6))
+
+
+def resize(image: Image, width: int, height: int, device: str = "cpu") -> Tensor:
+    """(3, height, width) with values from 0 to 255. Bilinear and anti-aliased as in Pillow, but faster."""
+    pixels = as_tensor(image).to(device)[None]
+    if device != "cpu":
+        pixels = pixels.float()  # only the CPU has a uint8 kernel
+    return interpolate(pixels, (height, width), mode="bilinear", antialias=True)[0]

@@ -1,0 +1,44 @@
+"""What a detector's weights were trained on, so that a test on those same frames can be noticed."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from vodbench.digests import digest, file_sha256
+from vodbench.footage import Dataset, Video
+
+
+class SeenVideo(BaseModel, frozen=True):
+    """A video that training used, from its first frame on."""
+
+    name: str
+    split: str
+    frames: int
+    first_image: str | None  # hashes, which recognise the video under another name or encoded anew
+    first_labels: str
+
+    @classmethod
+    def of(cls, video: Video, split: str) -> Self:
+        images, labels = video.images, video.labels
+        first_image = file_sha256(images.file(0))[:20] if images and 0 in images.names else None
+        first_labels = digest(labels.frames[:1], labels.xyxy[:1].round(1))
+        return cls(
+            name=video.name, split=split, frames=video.length, first_image=first_image, first_labels=first_labels
+        )
+
+    def marks(self) -> set[tuple[str, ...]]:
+        """Two videos that share any of these are taken to be the same."""
+        marks: set[tuple[str, ...]] = {(self.name, self.split), (self.name, self.first_labels)}
+        return marks | {(self.first_image,)} if self.first_image else marks
+
+
+class Provenance(BaseModel, frozen=True):
+    sha256: str | None = None  # of the weights
+    trained_on: tuple[SeenVideo, ...] = ()  # empty for weights from elsewhere, which do not say
+    shipped: bool = False  # the weights come with vodbench, and have seen only rendered scenes
+
+
+def seen_in_training(dataset: Dataset, provenance: Provenance) -> list[str]:
+    """The names of the data set's videos that the weights were trained on."""
+    marks = {mark for seen in provenance.trained_on for mark in seen.marks()}
+    return [video.name for video in dataset.videos if marks and marks & SeenVideo.of(video, dataset.split).marks()]

@@ -1,0 +1,1 @@
+"""Leaderboards and the HTML report, built from run folders."""

@@ -1,0 +1,90 @@
+"""One row of a leaderboard."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from vodbench.errors import listed
+from vodbench.footage import Origin, Protocol
+from vodbench.report.measurements import measurements
+from vodbench.store.manifest import ConfigRecord
+from vodbench.store.run_reader import StoredRun
+
+
+class Row(BaseModel):
+    """docs/results.md describes the fields. Those that are excluded serve ranking and drawing."""
+
+    run: str
+    dataset: str
+    config: str
+    method: str
+    detector: str | None
+    interval: int | None
+    protocol: Protocol
+    origin: Origin
+    hardware: str | None
+    videos: int
+    frames: int
+    ap: float | None
+    ap_low: float | None = None
+    ap_high: float | None = None
+    gmacs: float | None
+    ms: float | None
+    macs_complete: bool
+    ms_complete: bool
+    lookahead: int | None
+    rank: int | None = None
+    ranked: bool = False
+    reason: str | None = None
+    pareto: bool = False
+    notes: list[str]
+    subsets: dict[str, float | None]
+    per_class: dict[str, float | None]
+
+    settings: dict[str, Any] = Field(exclude=True)
+    labels_digest: str = Field(exclude=True)
+    lacks: tuple[str, ...] = Field(exclude=True)  # labelled classes that its detectors do not have
+    untimed_share: float = Field(exclude=True)
+    disqualified: str | None = Field(exclude=True)  # why it is compared with no other row
+
+    @classmethod
+    def of(cls, run: StoredRun, record: ConfigRecord, protocol: Protocol | None, keep_scores: bool) -> Self:
+        dataset = run.dataset_record(record.dataset)
+        protocol = protocol or dataset.protocol
+        found = measurements(run, record, protocol, keep_scores)
+        shipped = any(run.manifest.detectors[name].weights.shipped for name in record.detectors)
+        notes = {
+            "ms leaves out a replayed detector, whose cost is unknown": found.untimed_share > 0,
+            "its videos ran on different hardware, so it has no one time": len(found.hardware) > 1,
+            "uses the shipped weights, which have seen only rendered scenes": shipped and dataset.origin != "rendered",
+        }
+        total, seen = found.videos + found.missing_videos, record.seen_in_training
+        faults = {
+            f"incomplete: {found.missing_videos} of {total} videos did not finish": found.missing_videos > 0,
+            f"tested on frames that its weights were trained on: {listed(seen)}": bool(seen),
+            "there are no labels to score it on": found.ap is None,
+        }
+        return cls(
+            **found.model_dump(include=cls.model_fields.keys() - {"hardware"}),
+            run=str(run.path),
+            dataset=dataset.name,
+            config=record.config,
+            method=record.method,
+            detector=record.settings.get("detector"),
+            interval=record.settings.get("interval"),
+            protocol=protocol,
+            origin=dataset.origin,
+            hardware=" or ".join(found.hardware) or None,
+            macs_complete=found.gmacs is not None,
+            ms_complete=found.ms is not None and found.untimed_share == 0,
+            notes=[note for note, applies in notes.items() if applies],
+            settings=record.settings,
+            labels_digest=dataset.labels_digest,
+            lacks=tuple(name for name in found.labelled_classes if name not in record.classes),
+            disqualified=next((fault for fault, applies in faults.items() if applies), None),
+        )
+
+    @property
+    def clock(self) -> tuple[str | None, str | None]:
+        """Rows' times compare only if this is equal. Unknown costs compare only for one and the same detector."""
+        return self.hardware, None if self.ms_complete else self.detector

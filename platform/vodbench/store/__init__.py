@@ -1,0 +1,1 @@
+"""Parquet in and out: a run's folder, and files of detections."""

@@ -1,0 +1,52 @@
+"""run.json: what a run was asked to do, and with what."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from vodbench.footage import Dataset, Origin, Protocol
+from vodbench.provenance import Provenance
+
+FORMAT_VERSION = 1
+
+
+class DatasetRecord(BaseModel):
+    name: str
+    format: str
+    split: str
+    classes: tuple[str, ...]
+    protocol: Protocol
+    origin: Origin
+    labels_digest: str
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        return cls.model_validate(dataset, from_attributes=True)
+
+
+class ConfigRecord(BaseModel):
+    """One config on one data set."""
+
+    dataset: str
+    config: str
+    method: str
+    settings: dict[str, Any]  # detectors by name
+    detectors: list[str]
+    classes: list[str]  # those of the data set that all of its detectors have
+    seen_in_training: list[str]  # videos
+
+
+class DetectorRecord(BaseModel):
+    weights: Provenance
+    precision: str | None = None
+    backends: list[str] = []  # those that it has run on
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    experiment: dict[str, Any]
+    versions: dict[str, str]
+    hardware: list[str] = []  # of the workers
+    detectors: dict[str, DetectorRecord]
+    datasets: list[DatasetRecord]
+    configs: list[ConfigRecord]

@@ -1,0 +1,110 @@
+"""The Parquet tables of a run. Every file of a table has the same schema, empty ones too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vodbench.box_table import BoxTable
+from vodbench.detections import NO_TRACK, Detections
+from vodbench.meter import Cost
+
+CORNERS = ("x1", "y1", "x2", "y2")
+_KEY = [("dataset", pa.string()), ("config", pa.string()), ("video", pa.string()), ("frame", pa.int64())]
+
+DETECTIONS = pa.schema(
+    [*_KEY, *((name, pa.float64()) for name in (*CORNERS, "score")), ("label", pa.string()), ("track", pa.int64())]
+)
+FRAMES = pa.schema(
+    [
+        *_KEY,
+        ("source", pa.string()),
+        ("macs", pa.int64()),
+        ("ms", pa.float64()),
+        ("stage_ms", pa.map_(pa.string(), pa.float64())),
+        ("newest_frame_read", pa.int64()),
+        ("ms_complete", pa.bool_()),
+        ("hardware", pa.string()),
+        ("precision", pa.string()),
+    ]
+)
+
+_BATCH_FRAMES = 128
+
+
+@dataclass(frozen=True)
+class EncodedResult:
+    """One config's result on one video, as the bytes of its two files."""
+
+    detections: bytes
+    frames: bytes
+
+
+@dataclass
+class _Batch:
+    results: list[Detections] = field(default_factory=list)
+    costs: list[Cost] = field(default_factory=list)
+    newest_read: list[int] = field(default_factory=list)
+
+
+class ResultEncoder:
+    """Compresses results as they come, so that a long video holds no object for each frame."""
+
+    def __init__(self, classes: Sequence[str], constants: dict[str, str | None]) -> None:
+        """`constants` has the columns that are the same in every row."""
+        self._classes, self._constants = pa.array(classes), constants
+        self._sinks = pa.BufferOutputStream(), pa.BufferOutputStream()
+        self._writers = [
+            pq.ParquetWriter(
+                sink,
+                schema,
+                compression="zstd",
+                use_dictionary=[column.name for column in schema if column.type == pa.string()],
+                write_statistics=["dataset", "config", "video", "frame"],
+            )
+            for sink, schema in zip(self._sinks, (DETECTIONS, FRAMES), strict=True)
+        ]
+        self._batch, self._first_frame = _Batch(), 0
+
+    def add(self, boxes: Detections, cost: Cost, newest_frame_read: int) -> None:
+        self._batch.results.append(boxes)
+        self._batch.costs.append(cost)
+        self._batch.newest_read.append(newest_frame_read)
+        if len(self._batch.results) == _BATCH_FRAMES:
+            self._flush()
+
+    def finish(self) -> EncodedResult:
+        if self._batch.results:
+            self._flush()
+        for writer in self._writers:
+            writer.close()
+        return EncodedResult(*(sink.getvalue().to_pybytes() for sink in self._sinks))
+
+    def _flush(self) -> None:
+        batch, first = self._batch, self._first_frame
+        boxes = BoxTable.of_frames(batch.results, first)
+        if not (np.isfinite(boxes.xyxy).all() and np.isfinite(boxes.scores).all()):
+            raise ValueError(f"{self._constants['config']} gave a box or a score that is not finite")
+        detections = {
+            "frame": boxes.frames,
+            **dict(zip(CORNERS, boxes.xyxy.T, strict=True)),
+            "score": boxes.scores,
+            "label": self._classes.take(boxes.labels),
+            "track": pa.array(boxes.tracks, mask=boxes.tracks == NO_TRACK),
+        }
+        frames = {
+            "frame": np.arange(len(batch.results)) + first,
+            "source": [result.source for result in batch.results],
+            "macs": [cost.macs for cost in batch.costs],
+            "ms": [cost.ms for cost in batch.costs],
+            "stage_ms": [list(cost.stage_ms.items()) for cost in batch.costs],
+            "newest_frame_read": batch.newest_read,
+            "ms_complete": [cost.ms_complete for cost in batch.costs],
+        }
+        for writer, columns in zip(self._writers, (detections, frames), strict=True):
+            rows = len(columns["frame"])
+            constants = {name: pa.repeat(pa.scalar(text, pa.string()), rows) for name, text in self._constants.items()}
+            writer.write_table(pa.table(constants | columns, schema=writer.schema))
+        self._batch, self._first_frame = _Batch(), first + len(batch.results)

@@ -1,0 +1,80 @@
+"""Weights on disk. Ours are safetensors with a card that describes them. Loading never runs a file's code."""
+
+import argparse
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from vodbench.errors import BadInput
+from vodbench.files import write_atomically
+from vodbench.provenance import SeenVideo
+from vodbench.settings import blamed_on
+
+WEIGHTS_FORMAT = 1
+_CARD_KEY = "vodbench"
+
+State = dict[str, torch.Tensor]
+
+
+class Card(BaseModel, frozen=True):
+    format_version: int = WEIGHTS_FORMAT
+    part: str  # which trainable part these are the weights of
+    architecture: dict[str, Any]
+    classes: tuple[str, ...]
+    recipe: dict[str, Any]
+    trained_on: tuple[SeenVideo, ...]  # with those of the weights that training started from
+    validation: dict[str, float | None]
+    fingerprint: str  # of all that went into the training
+
+
+def save_weights(path: Path, state: State, card: Card) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in state.items()}
+    write_atomically(path, save(tensors, {_CARD_KEY: card.model_dump_json()}))
+
+
+def load_weights(path: Path) -> tuple[State, Card | None]:
+    """Reads safetensors, or a state dict that torch saved. Only our own files have a card."""
+    if not path.is_file():
+        raise BadInput(f"{path}: no such file")
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"  # its JSON header follows an 8-byte length
+    with blamed_on(path):
+        state, card = _read_safetensors(path) if is_safetensors else (_read_checkpoint(path), None)
+        for name, tensor in state.items():
+            if not tensor.isfinite().all():
+                raise BadInput(f"{name} holds NaN or infinity")
+    return state, card
+
+
+def _read_safetensors(path: Path) -> tuple[State, Card | None]:
+    try:
+        with safe_open(path, "pt") as file:
+            state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            text = (file.metadata() or {}).get(_CARD_KEY)
+    except SafetensorError as error:
+        raise BadInput(f"damaged safetensors file: {error}") from error
+    card = Card.model_validate_json(text) if text else None
+    if card and card.format_version > WEIGHTS_FORMAT:
+        raise BadInput(f"has weights format {card.format_version}, which needs a newer vodbench")
+    return state, card
+
+
+def _read_checkpoint(path: Path) -> State:
+    try:
+        with torch.serialization.safe_globals([argparse.Namespace]):  # timm's trainers store their arguments
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise BadInput("not a plain state dict; files that hold Python objects are never loaded") from error
+    except (RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
+        raise BadInput("not a safetensors file or a PyTorch state dict, or cut short") from error
+    for key in ("state_dict_ema", "state_dict", "model_state_dict", "model"):
+        if isinstance(content, dict) and isinstance(content.get(key), dict):
+            content = content[key]
+    if not isinstance(content, dict) or not all(isinstance(value, torch.Tensor) for value in content.values()):
+        raise BadInput("holds no state dict")
+    return content
