@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
+from vodbench.cluster.connection import connected
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.engine.models import models_unloaded_after
 from vodbench.engine.plan import Plan
@@ -19,7 +20,7 @@ from vodbench.errors import BadInput, unknown
 from vodbench.experiment import DEMO, Experiment, read_experiment
 from vodbench.files import local_path, output_path
 from vodbench.footage import Protocol
-from vodbench.hardware import Placement
+from vodbench.hardware import Device, Placement, core_count
 from vodbench.metrics.protocols import score_detections
 from vodbench.report.board import Leaderboard
 from vodbench.report.ranking import rank_runs
@@ -29,7 +30,10 @@ from vodbench.store.recordings import open_recording
 from vodbench.store.run_reader import StoredRun
 from vodbench.store.run_writer import RunWriter
 
-__all__ = ["BadInput", "Leaderboard", "Run", "dry_run", "leaderboard", "report", "run", "score"]
+if TYPE_CHECKING:
+    from vodbench.training.steps import Job
+
+__all__ = ["BadInput", "Leaderboard", "Run", "dry_run", "leaderboard", "report", "run", "score", "train"]
 
 PathLike = str | Path
 
@@ -122,6 +126,38 @@ def report(*runs: PathLike, protocol: str | None = None, out: PathLike = run_pat
     return file
 
 
+def train(
+    recipe: PathLike,
+    *,
+    data: PathLike | Sequence[PathLike] = (),
+    out: PathLike | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    device: str = "auto",
+) -> list[Path]:
+    """Follows a recipe file, from where it last stopped. Returns each step's weights."""
+    from vodbench.training.recipe import read_recipe
+    from vodbench.training.steps import follow_recipe
+
+    placement = Placement.checked(workers, address, device)
+    folders = [local_path(folder) for folder in as_list(data)]
+    chosen = read_recipe(local_path(recipe), folders, output_path(out) if out else None)
+    return follow_recipe(chosen, lambda job: _train(job, placement))
+
+
+def _train(job: "Job", placement: Placement) -> None:
+    from vodbench.training.loop import Worker
+
+    if placement.trains_here():
+        job.run(Worker(Device(placement.local_gpu(), core_count())))
+        return
+    job.build()  # shows bad settings at once, and fetches the starting weights once
+    with connected(placement.address, show_logs=True):
+        from vodbench.cluster.training import train_on_ray
+
+        train_on_ray(job, placement.workers, placement.gpu)
+
+
 def _protocol(name: Any) -> Protocol | None:
     if name is not None and name not in get_args(Protocol):
         raise BadInput(unknown("protocol", name, get_args(Protocol)))
@@ -142,8 +178,6 @@ def _executor(placement: Placement, plan: Plan) -> Iterator[Executor]:
     if placement.workers == 0:
         yield InProcess(gpu=plan.runs_networks and placement.local_gpu())
         return
-    from vodbench.cluster.connection import connected
-
     with connected(placement.address):
         from vodbench.cluster.executor import OnRay
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from vodbench.digests import digest
 from vodbench.errors import BadInput
 
@@ -37,6 +39,19 @@ def _writing(path: Path) -> Iterator[None]:
 
 def _hidden(path: Path) -> Path:
     return path.with_name(f".{path.name}.partial")
+
+
+@contextmanager
+def exclusive(lock: Path) -> Iterator[None]:
+    """Keeps a second process from the same work. The lock goes when its process does."""
+    with _writing(lock):
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(lock).acquire(timeout=0)
+        except Timeout as error:
+            raise BadInput(f"{lock.parent}: another vodbench is writing here") from error
+    with held:
+        yield
 
 
 def safe_name(name: str) -> str:

@@ -24,13 +24,13 @@ class Device:
         return "cuda" if self.gpu else "cpu"
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self, tf32: bool = False) -> Iterator[None]:
         """Sets torch up so that thread counts and precisions mean what they say."""
         import torch
 
         before = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
         torch.set_num_threads(self.threads)
-        torch.backends.cudnn.allow_tf32 = False  # or fp32 would have 10 bits on recent GPUs
+        torch.backends.cudnn.allow_tf32 = tf32  # by default, fp32 has only 10 bits on recent GPUs
         try:
             yield
         finally:
@@ -72,6 +72,15 @@ class Placement:
         if workers == 0 and address:
             raise BadInput("with 0 workers nothing runs on Ray, so it takes no address")
         return cls(workers, address, choices[device])
+
+    def trains_here(self) -> bool:
+        """Ray adds nothing to a training with one worker on this machine."""
+        import torch
+
+        if self.workers == 0:
+            return True
+        workers = self.workers or (torch.cuda.device_count() if self.gpu is not False else 1)
+        return workers <= 1 and not (self.address or os.environ.get("RAY_ADDRESS"))
 
     def local_gpu(self) -> bool:
         """Whether work in this process runs on a GPU."""

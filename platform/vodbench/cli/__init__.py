@@ -1,18 +1,17 @@
 """The `vodbench` command."""
 
-import logging
 import sys
+import warnings
 from collections.abc import Sequence
 
 from vodbench.cli.commands import app
 from vodbench.errors import BadInput
+from vodbench.progress import log_to_stderr
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    log = logging.getLogger("vodbench")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    log_to_stderr()
+    warnings.filterwarnings("ignore", category=FutureWarning)  # libraries' notes to one another
     try:
         app(arguments, prog_name="vodbench")
     except BadInput as error:

@@ -95,6 +95,25 @@ def report(
     print(api.report(*runs, protocol=protocol, out=out))
 
 
+@app.command()
+def train(
+    recipe: Annotated[str, Argument(help="A recipe file.")],
+    data: Data = None,
+    out: Annotated[
+        str | None, Option(metavar="PATH", help="The weights' folder, or the last step's .safetensors file.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(help="Processes that train together. Default: one per GPU, else one.")
+    ] = None,
+    address: Address = None,
+    device: DeviceChoice = "auto",
+) -> None:
+    """Train the weights of a recipe. Run it again to resume."""
+    from vodbench import api
+
+    print(*api.train(recipe, data=data or (), out=out, workers=workers, address=address, device=device), sep="\n")
+
+
 @cluster.command()
 def start() -> None:
     """Start a head for `ray job submit`, and print the exports that reach it."""

@@ -18,18 +18,18 @@ _token_of_this_process = cache(new_token)  # Ray reads the token once and keeps 
 
 
 @contextmanager
-def connected(address: str | None = None) -> Iterator[None]:
+def connected(address: str | None = None, show_logs: bool = False) -> Iterator[None]:
     """Without an address or RAY_ADDRESS, which a job's driver has, Ray is started here."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield  # the caller's own connection
         return
     address = address or os.environ.get("RAY_ADDRESS") or "local"
-    with _local_ray() if address == "local" else _remote_ray(address):
+    with _local_ray(show_logs) if address == "local" else _remote_ray(address, show_logs):
         yield
 
 
 @contextmanager
-def _local_ray() -> Iterator[None]:
+def _local_ray(show_logs: bool) -> Iterator[None]:
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="vodbench-ray-"))
         token = os.environ.get("RAY_AUTH_TOKEN") or _token_of_this_process()
@@ -45,19 +45,19 @@ def _local_ray() -> Iterator[None]:
                 num_cpus=core_count(),
                 include_dashboard=False,
                 logging_level=logging.ERROR,
-                log_to_driver=False,
+                log_to_driver=show_logs,
                 runtime_env={"env_vars": real_home},
             )
         yield
 
 
 @contextmanager
-def _remote_ray(address: str) -> Iterator[None]:
+def _remote_ray(address: str, show_logs: bool) -> Iterator[None]:
     import ray
 
     _log.info("Connecting to Ray at %s", address)
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=show_logs)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise BadInput(f"cannot connect to Ray at {address}: {error}") from error
     try:

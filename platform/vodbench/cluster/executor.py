@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from vodbench.cluster.resources import slots
 from vodbench.engine.tasks import Failure, OnProgress, VideoResult, VideoTask
 from vodbench.engine.worker import run_task
 from vodbench.errors import BadInput
@@ -21,17 +22,17 @@ class OnRay:
     def __init__(self, workers: int | None, threads: int, wants_gpu: bool | None) -> None:
         self.gpu = ray.cluster_resources().get("GPU", 0) >= 1 if wants_gpu is None else wants_gpu
         self._workers = workers
-        self._needs = {"CPU": threads, "GPU": int(self.gpu)}
-        if not self._slots():  # Ray would wait for ever
+        self._threads = threads
+        if not slots(self._threads, self.gpu):
             raise BadInput(f"no node of the cluster has {threads} CPU cores{' and a GPU' if self.gpu else ''}")
 
     def run(self, tasks: Iterable[VideoTask], on_progress: OnProgress) -> Iterator[VideoResult | Failure]:
         # max_calls=0 keeps a GPU's worker process, and so its models, from one task to the next.
-        remote = ray.remote(num_cpus=self._needs["CPU"], num_gpus=self._needs["GPU"], max_calls=0)(_run_and_report)
+        remote = ray.remote(num_cpus=self._threads, num_gpus=int(self.gpu), max_calls=0)(_run_and_report)
         counter = _start_counter()
         waiting = iter(tasks)
         in_flight: dict[ray.ObjectRef, tuple[str, str]] = {}  # data set and video
-        room = self._workers or self._slots()
+        room = self._workers or slots(self._threads, self.gpu)
         while True:
             for task in islice(waiting, max(room - len(in_flight), 0)):
                 in_flight[remote.remote(task, self.gpu, counter)] = task.dataset, task.video.name
@@ -45,14 +46,7 @@ class OnRay:
                     yield ray.get(reference)
                 except ray.exceptions.RayError as error:
                     yield Failure(dataset, video, str(error))
-            room = self._workers or max(self._slots(), 1)  # nodes come and go
-
-    def _slots(self) -> int:
-        return sum(
-            int(min(node["Resources"].get(name, 0) // amount for name, amount in self._needs.items() if amount))
-            for node in ray.nodes()
-            if node["Alive"]
-        )
+            room = self._workers or max(slots(self._threads, self.gpu), 1)  # nodes come and go
 
 
 def _start_counter() -> Any:

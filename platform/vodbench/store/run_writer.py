@@ -1,14 +1,12 @@
 """Writes a run's folder, so that `detections` and `frames` hold whole videos of the current experiment only."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePath
 
-from filelock import FileLock, Timeout
-
 from vodbench.errors import BadInput
-from vodbench.files import write_atomically, write_hidden
+from vodbench.files import exclusive, write_atomically, write_hidden
 from vodbench.footage import Dataset
 from vodbench.store import run_paths
 from vodbench.store.labels import encode_labels
@@ -27,17 +25,8 @@ class RunWriter:
         if self.earlier is None and path.exists():
             self._refuse_foreign_files()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            held = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout as error:
-            raise BadInput(f"{self.path}: another run is writing to this folder") from error
-        except OSError as error:
-            raise BadInput(f"{self.path}: cannot be written: {error.strerror}") from error
-        with held:
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        return exclusive(self.path / ".lock")
 
     def missing(self, keys: Collection[ResultKey]) -> set[ResultKey]:
         stored = _committed(self.path) | _committed(self.path / SUPERSEDED)

@@ -1,0 +1,9 @@
+#!/usr/bin/env python3
+"""`vodbench train` as a Ray job: ray job submit -- jobs/train.py RECIPE.yaml [OPTIONS]"""
+
+import sys
+
+from vodbench.cli import main
+
+if __name__ == "__main__":
+    main(["train", *sys.argv[1:]])

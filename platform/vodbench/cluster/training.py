@@ -1,0 +1,47 @@
+"""Trains a step on several workers, through Ray Train."""
+
+import tempfile
+from typing import Any
+
+import ray
+from ray import train
+from ray.train.torch import TorchTrainer
+
+from vodbench.cluster.resources import slots
+from vodbench.errors import BadInput
+from vodbench.hardware import Device, has_gpu
+from vodbench.progress import log_to_stderr
+from vodbench.training.loop import Worker
+from vodbench.training.steps import Job
+
+_RESTARTS = 3  # after a worker or a node is lost; each resumes from the last checkpoint
+
+
+def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
+    """Needs a connection. By default there is a worker for each GPU, or else one. They share the cores evenly."""
+    resources = ray.cluster_resources()
+    gpu = resources.get("GPU", 0) >= 1 if wants_gpu is None else wants_gpu
+    count = workers or (max(1, int(resources.get("GPU", 0))) if gpu else 1)
+    fitting = (n for n in range(int(resources.get("CPU", 0)), 0, -1) if slots(n, gpu) >= count)
+    if (threads := next(fitting, None)) is None:
+        raise BadInput(f"the cluster has no room for {count} workers with a core{' and a GPU' * gpu} each")
+    with tempfile.TemporaryDirectory(prefix="vodbench-train-") as scratch:  # or Ray writes to ~/ray_results
+        trainer = TorchTrainer(
+            _train,
+            train_loop_config={"job": ray.put(job), "gpu": gpu, "threads": threads},
+            scaling_config=train.ScalingConfig(num_workers=count, use_gpu=gpu, resources_per_worker={"CPU": threads}),
+            run_config=train.RunConfig(storage_path=scratch, failure_config=train.FailureConfig(_RESTARTS)),
+        )
+        try:
+            trainer.fit()
+        except train.WorkerGroupError as error:
+            raise next(
+                (cause for cause in error.worker_failures.values() if isinstance(cause, BadInput)), error
+            ) from None
+
+
+def _train(config: dict[str, Any]) -> None:
+    log_to_stderr()
+    context = train.get_context()
+    device = Device(config["gpu"] and has_gpu(), config["threads"])
+    ray.get(config["job"]).run(Worker(device, context.get_world_rank(), context.get_world_size()))
