@@ -13,8 +13,9 @@ steps:
     # The scales take in demo_light's 384x216. Zooming prepares it for warped frames.
     augment: {scale: [0.5, 1.4], colour: 0.3, zoom: 0.4}
     every: 2
-    epochs: 12
+    epochs: 14
     batch_size: 64
     lr: 0.003
     weight_decay: 0.02
+    validations: 2
     store_half: true

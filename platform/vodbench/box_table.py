@@ -43,7 +43,7 @@ class BoxTable:
         return len(self.frames)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> "BoxTable":
-        return BoxTable(*(array[rows] for array in self.arrays()))
+        return BoxTable(self.frames[rows], self.xyxy[rows], self.scores[rows], self.labels[rows], self.tracks[rows])
 
     def arrays(self) -> tuple[Ints, Floats, Floats, Ints, Ints]:
         return self.frames, self.xyxy, self.scores, self.labels, self.tracks

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from vodbench.arrays import Floats, Ints
+from vodbench.arrays import Floats, Ints, Mask
 
 
 def xywh_to_xyxy(xywh: Floats) -> Floats:
@@ -17,6 +17,14 @@ def xyxy_to_xywh(xyxy: Floats) -> Floats:
 def sides(xyxy: Floats) -> Floats:
     """Widths and heights, (..., 2)."""
     return xyxy[..., 2:] - xyxy[..., :2]
+
+
+def is_inverted(xyxy: Floats) -> Mask:
+    return (xyxy[:, 2] < xyxy[:, 0]) | (xyxy[:, 3] < xyxy[:, 1])
+
+
+def has_area(xyxy: Floats) -> Mask:
+    return (xyxy[:, 2] > xyxy[:, 0]) & (xyxy[:, 3] > xyxy[:, 1])
 
 
 def centres(xyxy: Floats) -> Floats:

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from vodbench.arrays import Floats, Ints, Mask
+from vodbench.boxes import is_inverted, xywh_to_xyxy
 from vodbench.errors import BadInput
 
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open}
@@ -45,6 +46,18 @@ class NumberTable:
         first = self.columns.index("left")
         return self.values[:, first : first + 4]
 
+    def xywh_boxes(self) -> Floats:
+        """Corners, from left, top, width and height."""
+        xyxy = xywh_to_xyxy(self.box())
+        self.refuse(is_inverted(xyxy), "the width or height is negative")
+        return xyxy
+
+    def frames_from_one(self) -> Ints:
+        """Indices from 0, for a format that counts frames from 1."""
+        frames = self.whole_numbers("frame") - 1
+        self.refuse(frames < 0, "frames count from 1 in this format")
+        return frames
+
     def whole_numbers(self, column: str) -> Ints:
         values = self[column]
         self.refuse((values != np.rint(values)) | (np.abs(values) > 2**53), f"{column} is not a whole number")
@@ -73,7 +86,7 @@ def read_number_table(path: Path, columns: Sequence[str]) -> NumberTable:
         raise BadInput(f"{path}: cannot be read as UTF-8 text: {error}") from error
     table = NumberTable(path, columns, values, header_rows)
     table.refuse(np.array([values.shape[1] < len(columns)]), f"expected the columns {', '.join(columns)}")
-    table.refuse(~np.isfinite(values).all(axis=1), "a value is not a finite number")
+    table.refuse(np.count_nonzero(~np.isfinite(values), axis=1) > 0, "a value is not a finite number")
     return table
 
 

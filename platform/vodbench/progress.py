@@ -49,7 +49,7 @@ class Progress:
         now = self._shown_at = monotonic()
         parts = [f"{self._done:,}/{self._total:,} {self._unit} ({self._done / max(self._total, 1):.0%})"]
         since, done_then = self._first if self._first and self._first[1] < self._done else self._started
-        if self._done > done_then:
+        if self._done > done_then and (last or since > self._started[0]):
             rate = (self._done - done_then) / max(now - since, 1e-6)
             left = timedelta(seconds=round((self._total - self._done) / rate))
             parts += [f"{rate:,.{1 if rate >= 1 else 2}f} {self._unit}/s", f"{left} left"]

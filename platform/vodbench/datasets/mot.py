@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from vodbench.box_table import BoxTable
-from vodbench.boxes import xywh_to_xyxy
 from vodbench.datasets.layout import Layout
 from vodbench.errors import BadInput
 from vodbench.footage import MAX_FRAMES, Video
@@ -49,12 +48,10 @@ def _read(folder: Path) -> Video:
     _refuse_other_classes(folder / "gt" / "labels.txt")
 
     table = read_number_table(folder / "gt" / "gt.txt", _COLUMNS)
-    frames, tracks = table.whole_numbers("frame") - 1, table.whole_numbers("id")
-    table.refuse(frames < 0, "frames count from 1 in this format")
+    frames, tracks = table.frames_from_one(), table.whole_numbers("id")
     last = info.seqlength or MAX_FRAMES
     table.refuse(frames >= last, f"the video ends at frame {last}")
-    table.refuse((table.box()[:, 2:] < 0).any(axis=1), "the width or height is negative")
-    xyxy = xywh_to_xyxy(table.box() - (1, 1, 0, 0))  # pixels count from 1 too
+    xyxy = table.xywh_boxes() - 1  # pixels count from 1 too
 
     # From MOT16 on, a row ends with flag, class and visibility. In MOT15 it ends with flag, x, y and z.
     values, width = table.values, table.values.shape[1]

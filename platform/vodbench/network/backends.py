@@ -39,25 +39,30 @@ def onnx_runtime(module: nn.Module, example: Tensors) -> Compiled:
     return run
 
 
-def cuda_graph(module: nn.Module, example: Tensors) -> Compiled:
+class CudaGraph:
     """At batch 1 a GPU mostly waits for Python to launch kernels. A graph launches them all at once."""
-    buffers = tuple(tensor.clone() for tensor in example)
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        module(*buffers)  # lets cuDNN pick its kernels, which it cannot do during capture
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        outputs = module(*buffers)
 
-    def run(*inputs: Tensor) -> Tensors:
-        for buffer, tensor in zip(buffers, inputs, strict=True):
+    def __init__(self, module: nn.Module, example: Tensors) -> None:
+        self._module = module  # the graph has only the weights' addresses, and does not keep them alive
+        self._inputs = tuple(tensor.clone() for tensor in example)
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            module(*self._inputs)  # lets cuDNN pick its kernels, which it cannot do during capture
+        torch.cuda.current_stream().wait_stream(stream)
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self._graph):
+            self._outputs = module(*self._inputs)
+
+    def __call__(self, *inputs: Tensor) -> Tensors:
+        for buffer, tensor in zip(self._inputs, inputs, strict=True):
             buffer.copy_(tensor)
-        graph.replay()
-        return tuple(output.clone() for output in outputs)  # the next replay overwrites them
-
-    return run
+        self._graph.replay()
+        return tuple(output.clone() for output in self._outputs)  # the next replay overwrites them
 
 
-BACKENDS = {"torch": eager, "onnxruntime": onnx_runtime, "cuda_graph": cuda_graph}
+BACKENDS: dict[str, Callable[[nn.Module, Tensors], Compiled]] = {
+    "torch": eager,
+    "onnxruntime": onnx_runtime,
+    "cuda_graph": CudaGraph,
+}

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from vodbench.arrays import Ints, Mask
 from vodbench.box_table import BoxTable
+from vodbench.boxes import is_inverted
 from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput, listed
 from vodbench.store.tables import CORNERS
@@ -89,7 +90,7 @@ def _checked_boxes(table: pa.Table, labels: Ints) -> BoxTable:
     )
     _refuse(frames < 0, "frames count from 0")
     _refuse(~(np.isfinite(xyxy).all(axis=1) & np.isfinite(scores)), "a value is NaN or infinite")
-    _refuse((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "x2 or y2 is less than x1 or y1; are they a width and height?")
+    _refuse(is_inverted(xyxy), "x2 or y2 is less than x1 or y1; are they a width and height?")
     return BoxTable(frames, xyxy, scores, labels.astype(np.int64), tracks)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vodbench.arrays import Ints
 from vodbench.box_table import BoxTable
-from vodbench.boxes import xywh_to_xyxy
+from vodbench.boxes import is_inverted
 from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput
 from vodbench.footage import Dataset
@@ -29,7 +29,7 @@ def read_vid_submission(path: Path, dataset: Dataset) -> NamedBoxes:
     table.refuse(videos < 0, f"{dataset.frame_list} has no such frame index")
     table.refuse((labels < 0) | (labels >= len(dataset.classes)), f"class ids run from 1 to {len(dataset.classes)}")
     xyxy = table.box()
-    table.refuse((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "xmax or ymax is less than xmin or ymin")
+    table.refuse(is_inverted(xyxy), "xmax or ymax is less than xmin or ymin")
     boxes = BoxTable(frame_at[indices], xyxy, table["score"], labels, np.full(len(labels), NO_TRACK))
     return NamedBoxes(split_by_video(boxes, videos, names), dataset.classes)
 
@@ -61,10 +61,6 @@ def read_detrac_submission(files: list[Path], dataset: Dataset) -> NamedBoxes:
 
 def _read_sequence(path: Path) -> BoxTable:
     table = read_number_table(path, _DETRAC_COLUMNS)
-    frames = table.whole_numbers("frame") - 1
-    table.refuse(frames < 0, "frames count from 1 in this format")
-    table.refuse((table.box()[:, 2:] < 0).any(axis=1), "the width or height is negative")
+    frames, xyxy = table.frames_from_one(), table.xywh_boxes()
     labels, tracks = np.zeros_like(frames), np.full_like(frames, NO_TRACK)
-    return BoxTable(frames, xywh_to_xyxy(table.box()), table["score"], labels, tracks)[
-        np.argsort(frames, kind="stable")
-    ]
+    return BoxTable(frames, xyxy, table["score"], labels, tracks)[np.argsort(frames, kind="stable")]

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from vodbench import meter
 from vodbench.arrays import Floats, Image, Ints
-from vodbench.boxes import centres, clip, nms, sides
+from vodbench.boxes import centres, clip, has_area, nms, sides
 from vodbench.detections import Detections
 from vodbench.detectors.efficientdet.architecture import ANCHORS_PER_CELL, Architecture, read_checkpoint
 from vodbench.detectors.efficientdet.rewrite import rewrite
@@ -95,7 +95,7 @@ class EfficientDetModel(Model):
         with meter.stage("postprocess"):
             anchors, labels, scores, offsets = self._candidates(logits, deltas, wanted)
             xyxy = clip(self._decode(anchors, offsets) / np.tile(scales, 2), image.shape[1], image.shape[0])
-            visible = np.flatnonzero((sides(xyxy) > 0).all(axis=1))  # not wholly in the padding
+            visible = np.flatnonzero(has_area(xyxy))  # not wholly in the padding
             best = nms(xyxy[visible], scores[visible], labels[visible], most=self.settings.max_detections)
             return Detections.untracked(xyxy, scores, labels)[visible[best]]
 

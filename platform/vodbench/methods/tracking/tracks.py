@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vodbench.arrays import Ints
-from vodbench.boxes import sides
+from vodbench.boxes import has_area
 from vodbench.detections import Detections
 from vodbench.frame import Frame
 from vodbench.methods.tracking.motion import Motion
@@ -36,4 +36,4 @@ class Tracks:
         low, high = np.minimum(seen[:, :2], 0), np.maximum(seen[:, 2:], (frame.width, frame.height))
         xyxy = np.clip(expected.xyxy, np.tile(low, 2), np.tile(high, 2))
         scores = self.boxes.scores - np.abs(self.boxes.scores) * (1 - factor)  # a negative score must fall too
-        return replace(self.boxes, xyxy=xyxy, scores=scores)[(sides(xyxy) > 0).all(axis=1)]
+        return replace(self.boxes, xyxy=xyxy, scores=scores)[has_area(xyxy)]
