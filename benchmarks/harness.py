@@ -1,0 +1,56 @@
+"""Runs commands on one core, and measures their time and memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+def python(*arguments: object) -> Usage:
+    core = {min(os.sched_getaffinity(0))}
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            stdout=output,
+            stderr=errors,
+            preexec_fn=lambda: os.sched_setaffinity(0, core),
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        output.seek(0), errors.seek(0)
+        if status:
+            sys.exit(errors.read())
+        return Usage(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def run_experiment(out: Path, *options: str, **experiment: object) -> Usage:
+    file = out.with_suffix(".yaml")
+    file.write_text(yaml.safe_dump(experiment))
+    return python("-m", "vodbench", "run", file, "--out", out, "--workers", 0, *options)
+
+
+def write_coco_shaped_d0(path: Path) -> None:
+    """The shipped D0 with a 90-class head: the cost of effdet's COCO weights, with no download."""
+    import torch
+
+    from vodbench.files import SHIPPED
+    from vodbench.weights import load_weights
+
+    state = load_weights(SHIPPED / "demo_detector.safetensors")[0]
+    for name in ("weight", "bias"):
+        layer = f"class_net.predict.conv_pw.{name}"
+        state[layer] = state[layer].repeat_interleave(90, dim=0)
+    state["class_net.predict.conv_pw.bias"] -= torch.linspace(0, 3, 90).repeat(9)
+    torch.save({name: tensor.float() for name, tensor in state.items()}, path)

@@ -1,0 +1,8 @@
+# The baselines with DETR-R50 and its COCO weights. It needs no training, and suits any data set.
+#   vodbench run jobs/experiments/detr.yaml --data PATH
+detectors:
+  detr: {kind: transformers, model: facebook/detr-resnet-50, size: 768x576}
+  detr_small: {kind: transformers, model: facebook/detr-resnet-50, size: 384x288}
+methods:
+  - {method: per_frame, detector: [detr, detr_small]}
+  - {method: [copy, kalman, interpolation, two_detector], detector: detr, light_detector: detr_small, interval: [2, 4, 8, 16]}
