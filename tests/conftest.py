@@ -52,7 +52,7 @@ def coco_checkpoint(tmp_path_factory):
         vehicle = state[f"class_net.predict.conv_pw.{name}"]
         head = torch.full((9, 90, *vehicle.shape[1:]), rest)
         head[:, 2] = vehicle  # car
-        head[:, 7] = vehicle - (name == "bias")  # truck, on the same spots but less sure
+        head[:, 7] = vehicle - float(name == "bias")  # truck, on the same spots but less sure
         state[f"class_net.predict.conv_pw.{name}"] = head.flatten(0, 1)
     path = tmp_path_factory.mktemp("coco") / "tf_efficientdet_d0.pth"
     torch.save(state, path)

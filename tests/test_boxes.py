@@ -50,7 +50,7 @@ def test_a_one_to_one_map_suppresses_nothing():
 
 def test_coco_has_16_of_the_30_vid_classes():
     from vodbench.datasets.vid import CLASSES
-    from vodbench.detectors.efficientdet.coco_classes import COCO_CLASSES
+    from vodbench.detectors.coco import COCO_CLASSES
 
     names = list(CLASSES.values())
     covered = ClassMap.for_model(COCO_CLASSES, names).covered(names)

@@ -93,6 +93,7 @@ def test_mot17_scores_only_flagged_pedestrians(tmp_path):
         ("1,1,1,1,9,9\n\n2,1,nan,1,9,9\n", "line 3: a value is not a finite number"),
         ("1,1,1,1,9,9\n2,1,abc,1,9,9\n", "line 2: could not convert string 'abc'"),
         ("1,1,1,1,9,9\n2,1,1,1\n", "line 2: the number of columns changed"),
+        ("Not found", "line 1: could not convert"),
         ("1,1,1,1\n", "line 1: expected the columns"),
         ("1,1,1,1,-9,9\n", "negative"),
         ("1.5,1,1,1,9,9\n", "frame is not a whole number"),

@@ -13,12 +13,13 @@ from factories import read, write
 from vodbench import meter
 from vodbench.boxes import iou_matrix
 from vodbench.detectors.efficientdet.architecture import Architecture
-from vodbench.detectors.efficientdet.model import PADDING_COLOUR, Normalise
+from vodbench.detectors.efficientdet.model import Normalise
 from vodbench.detectors.efficientdet.rewrite import rewrite
 from vodbench.detectors.kinds import EfficientDetSettings
 from vodbench.detectors.model import ModelDetector
 from vodbench.errors import BadInput
 from vodbench.hardware import Device
+from vodbench.network.pixels import PADDING_COLOUR
 
 CPU = Device()
 
@@ -45,7 +46,7 @@ def test_the_fast_path_gives_the_boxes_of_effdets_predictor(coco_checkpoint, fra
     with meter.Stopwatch() as cost:
         found = ours.detect_image(frame.pixels)
 
-    assert len(expected) > 10 and ours.model.network.backend == "onnxruntime"
+    assert len(expected) > 10 and {network.backend for network in ours.model.networks} == {"onnxruntime"}
     assert cost.macs / 1e9 == pytest.approx(2.492, abs=5e-4)
     same_class = (expected[:, 5, None] == 8) == (found.labels == 1)
     twins = (iou_matrix(expected[:, :4], found.xyxy) * same_class).argmax(axis=1)
@@ -104,7 +105,7 @@ def test_coco_weights_come_from_torchs_cache_or_the_error_says_where_to_put_them
 
     sha256 = file_sha256(served)
     monkeypatch.setitem(config, "url", served.rename(served.with_name(f"d0-{sha256[:8]}.pth")).as_uri())
-    assert detector(model="d0").model.provenance.sha256 == sha256
+    assert detector(model="d0").model.provenance.record.sha256 == sha256
 
 
 def test_a_trainers_checkpoint_loads(coco_checkpoint, tmp_path):
@@ -156,4 +157,4 @@ def test_a_gpu_gives_the_cpus_boxes(scenes, precision):
         litter = [torch.full((2**k,), torch.nan, device="cuda") for k in range(20) for _ in range(50)]
         del litter  # it overwrote any memory that the graph reads but does not own
         assert np.median(iou_matrix(expected.xyxy[expected.scores > 0.5], found.xyxy).max(axis=1)) > 0.98
-    assert on_gpu.model.network.backend == "cuda_graph"
+    assert {network.backend for network in on_gpu.model.networks} == {"cuda_graph"}

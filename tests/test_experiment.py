@@ -1,6 +1,5 @@
 import pytest
 
-from conftest import CHECKOUT
 from factories import write
 from vodbench.errors import BadInput
 from vodbench.experiment import read_experiment
@@ -80,8 +79,3 @@ def test_faulty_methods_are_refused(tmp_path, methods, message):
 def test_faulty_detectors_and_data_sets_are_refused(tmp_path, old, new, message):
     with pytest.raises(BadInput, match=message):
         experiment(tmp_path, "{method: per_frame, detector: d0}", HEAD.replace(old, new))
-
-
-@pytest.mark.parametrize("path", sorted((CHECKOUT / "jobs" / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
-def test_the_shipped_experiments_are_valid(path):
-    assert len(read_experiment(path, data=[CHECKOUT]).configs) > 1

@@ -10,6 +10,7 @@ import pytest
 from factories import labels_as_detections, read, replay_experiment, vodbench, write, write_vid, write_yaml
 from vodbench import api
 from vodbench.errors import BadInput
+from vodbench.store.tables import FRAMES
 
 CONTRACT = (
     "run dataset config method detector interval protocol origin hardware frames ap ap_low ap_high "
@@ -24,7 +25,8 @@ def run(experiment, out="run"):
 def set_costs(folder, config, **columns):
     """Rewrites stored costs, which a test cannot otherwise choose."""
     for file in (folder / "frames").glob(f"*/{config}*/*.parquet"):
-        pd.read_parquet(file).drop(columns="stage_ms").assign(ms_complete=True, **columns).to_parquet(file)
+        rows = pd.read_parquet(file).assign(ms_complete=True, **columns)
+        rows.to_parquet(file, schema=FRAMES, index=False)
     shutil.rmtree(folder / "scores", ignore_errors=True)
 
 

@@ -204,8 +204,8 @@ def test_replaying_a_run_carries_its_costs_and_knows_what_it_covers(tmp_path, sc
     before, after = (table(done.path, "frames") for done in (live, replayed))
     assert table(live.path, "detections").equals(table(replayed.path, "detections"))
     assert after[["macs", "hardware", "precision"]].equals(before[["macs", "hardware", "precision"]])
-    assert [dict(stages).get("detector") for stages in after.stage_ms] == [
-        dict(stages).get("detector") for stages in before.stage_ms
+    assert [dict(stages).get("backbone") for stages in after.stage_ms] == [
+        dict(stages).get("backbone") for stages in before.stage_ms
     ]
     with pytest.raises(BadInput, match="ran on 5 of the 9 frames"):
         api.run(tmp_path / "again.yaml", data=scenes, out=tmp_path / "more", workers=0)

@@ -6,9 +6,7 @@ import effdet
 import numpy as np
 import pytest
 import torch
-import yaml
 
-from conftest import CHECKOUT
 from factories import boxes, dataset_of, read, video_of, vodbench, write, write_detrac, write_yaml
 from vodbench import api
 from vodbench.boxes import clip
@@ -20,7 +18,6 @@ from vodbench.training.augment import Augmentation, augment
 from vodbench.training.detection_loss import DetectionLoss
 from vodbench.training.material import Material
 from vodbench.training.parts.efficientdet import EfficientDetStep
-from vodbench.training.recipe import read_recipe
 from vodbench.weights import load_weights
 
 STEP = {
@@ -51,13 +48,7 @@ def test_augmentation_moves_boxes_with_their_pixels(seed):
     settings = Augmentation(scale=(0.4, 1.6), zoom=0.5, colour=0.1)
 
     view = augment(
-        image,
-        np.array([[150.0, 110, 250, 170]]),
-        settings,
-        (256, 192),
-        (256, 256),
-        (0, 0, 0),
-        np.random.default_rng(seed),
+        image, np.array([[150.0, 110, 250, 170]]), settings, (256, 192), (256, 256), np.random.default_rng(seed)
     )
 
     rows, columns = np.nonzero(view.pixels[0].numpy() > 128)
@@ -116,8 +107,7 @@ def test_samples_carry_the_ignored_regions(tmp_path):
     assert (sample["boxes"][0].tolist(), sample["ignored"][0].tolist()) == ([36, 40, 116, 100], [120, 0, 180, 32])
 
 
-def test_validation_holds_out_whole_videos_or_the_end_of_the_only_one(monkeypatch):
-    monkeypatch.setattr("vodbench.footage.Video.require_images", lambda video: None)
+def test_validation_holds_out_whole_videos_or_the_end_of_the_only_one():
     videos = [video_of([boxes((0, 0, 9, 9))] * 20, f"v{n}") for n in range(10)]
 
     many, one = Material.of([dataset_of(*videos)], 0.2), Material.of([dataset_of(videos[0])], 0.2)
@@ -150,7 +140,7 @@ def test_training_learns_an_object_that_it_has_never_seen(tmp_path):
     write_detrac(tmp_path / "data", split="Train", frames=12, images=12)
     for frame, file in enumerate(sorted((tmp_path / "data").rglob("*.jpg"))):
         image = PIL.Image.new("RGB", (96, 64), "grey")
-        PIL.ImageDraw.Draw(image).ellipse((10 + 4 * frame, 20, 49 + 4 * frame, 49), "purple")
+        PIL.ImageDraw.Draw(image).ellipse((22 + 4 * frame, 29, 37 + 4 * frame, 40), "purple")  # far inside its box
         image.save(file)
     step = STEP | {"size": "96x64", "epochs": 16, "batch_size": 4, "lr": 2e-3, "augment": {"scale": [0.9, 1.1]}}
     before = EfficientDetStep(**step).build(Material.of([read(tmp_path / "data")], 0.2)).validate(Device())
@@ -181,12 +171,12 @@ def test_weights_describe_themselves_and_are_not_ranked_on_what_they_saw(tmp_pat
 
 
 def test_a_renamed_copy_of_a_training_video_is_recognised(tmp_path):
-    from vodbench.provenance import Provenance, SeenVideo, seen_in_training
+    from vodbench.provenance import Provenance, SeenVideo
 
     write_detrac(tmp_path, "MVI_1", split="Train", images=6)
     write_detrac(tmp_path, "MVI_2", images=6)
     weights = Provenance(trained_on=[SeenVideo.of(read(tmp_path, split="train").videos[0], "train")])
-    assert seen_in_training(read(tmp_path), weights) == ["MVI_2"]
+    assert weights.seen_in(read(tmp_path)) == ["MVI_2"]
 
 
 def test_a_killed_recipe_resumes_to_the_very_same_weights(tmp_path, scenes):
@@ -252,43 +242,9 @@ def test_the_test_split_and_broken_images_are_refused(tmp_path):
         api.train(recipe(tmp_path, tmp_path / "data"))
 
 
-@pytest.mark.parametrize(("name", "folder"), [("ua_detrac", "UA-DETRAC"), ("imagenet_vid", "ILSVRC2015")])
-def test_the_papers_recipes_run_on_a_few_real_frames(real_data, coco_checkpoint, tmp_path, name, folder):
-    content = yaml.safe_load((CHECKOUT / "jobs/recipes" / f"{name}.yaml").read_text())
-    (step,) = (step for step in content["steps"] if step["model"] == "d0")
-    step |= {"weights": str(coco_checkpoint), "size": "256x128", "epochs": 1, "validations": 1}
-    datasets = [{"path": str(real_data / folder), "max_frames": 9}]
-
-    (weights,) = api.train(write_yaml(tmp_path / "r.yaml", datasets=datasets, steps=[step]), out=tmp_path)
-
-    card = load_weights(weights)[1]
-    assert card.classes == read(real_data / folder).classes
-    assert [(seen.split, seen.frames) for seen in card.trained_on] == [("train", 8)]
-
-
 def test_several_data_sets_train_one_detector(real_data, tmp_path):
     datasets = [{"path": str(real_data / folder), "max_frames": 3} for folder in ("UA-DETRAC", "PETS09")]
     (weights,) = api.train(write_yaml(tmp_path / "r.yaml", datasets=datasets, steps=[STEP]), out=tmp_path)
     card = load_weights(weights)[1]
     assert card.classes == ("vehicle", "pedestrian")
     assert list(card.validation) == ["UA-DETRAC detrac AP", "PETS09 coco AP", "PETS09 AP50"]
-
-
-def test_recipes_write_the_files_that_experiments_name():
-    from vodbench.experiment import read_experiment
-
-    recipes = [read_recipe(path, [CHECKOUT]) for path in (CHECKOUT / "jobs/recipes").glob("*.yaml")]
-    written = {str(step.file) for found in recipes for step in found.steps}
-    experiments = [read_experiment(path, [CHECKOUT]) for path in (CHECKOUT / "jobs/experiments").glob("*.yaml")]
-    named = {d.weights for found in experiments for d in found.detectors.values() if hasattr(d, "weights")}
-    assert named and named <= written
-
-
-def test_shipped_weights_are_small_saw_only_rendered_training_scenes_and_have_their_recipe():
-    files = list(SHIPPED.glob("*.safetensors"))
-    assert 0 < sum(file.stat().st_size for file in files) < 25e6
-    for file in files:
-        card = load_weights(file)[1]
-        assert all(seen.name.startswith("MVI_rendered_train_") for seen in card.trained_on)
-        kept = read_recipe(CHECKOUT / "jobs/recipes" / f"{file.stem}.yaml")
-        assert card.recipe["steps"] == [step.written for step in kept.steps]

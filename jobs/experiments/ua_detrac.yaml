@@ -1,8 +1,20 @@
-# The baselines on UA-DETRAC's test split, with the detectors of jobs/recipes/ua_detrac.yaml.
+# Every method on UA-DETRAC's test split, with the weights of jobs/recipes/ua_detrac.yaml.
 #   vodbench run jobs/experiments/ua_detrac.yaml --data /data/UA-DETRAC
 detectors:
-  d0: {weights: ../../weights/ua_detrac/d0.safetensors}
+  d0: {weights: ../../weights/ua_detrac/d0-longer.safetensors}
   d1: {weights: ../../weights/ua_detrac/d1.safetensors}
+  d0_salisa: {weights: ../../weights/ua_detrac/d0-salisa.safetensors}
 methods:
   - {method: per_frame, detector: [d0, d1]}
-  - {method: [copy, kalman, interpolation, two_detector], detector: d1, light_detector: d0, interval: [2, 4, 8, 16]}
+  - method: [copy, kalman, interpolation, box_flow, dff, two_detector]
+    detector: d1
+    light_detector: d0
+    interval: &intervals [2, 4, 8, 16]
+  - {name: SALISA, method: salisa, detector: d1, light_detector: d0_salisa, interval: *intervals,
+     weights: ../../weights/ua_detrac/d0-salisa.safetensors}
+  - {name: SiamFC thin, method: siamfc, detector: d1, interval: *intervals,
+     weights: ../../weights/ua_detrac/siamfc-thin.safetensors}
+  - {name: SiamFC AlexNet, method: siamfc, detector: d1, interval: *intervals,
+     weights: ../../weights/ua_detrac/siamfc-alexnet.safetensors}
+  - {name: DFF network, method: dff, detector: d1, interval: *intervals, flow: network,
+     weights: ../../weights/ua_detrac/d1-flow.safetensors}

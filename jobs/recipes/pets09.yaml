@@ -1,7 +1,8 @@
-# EfficientDet-D0 for one fixed camera, small enough to train on two cores. It starts from an ImageNet backbone.
+# SiamFC and EfficientDet-D0 for one fixed camera, small enough to train on two cores. D0 starts from an ImageNet backbone.
 #   vodbench train jobs/recipes/pets09.yaml --data PETS09
 out: ../../weights/pets09
 steps:
+  - {train: siamfc, out: siamfc.safetensors, loss: softmax, epochs: 6, batch_size: 4, lr: 0.005}
   - train: efficientdet  # crops give three times the steps in the same time
     out: d0-crops.safetensors
     model: d0

@@ -1,10 +1,14 @@
-# The detectors of the SALISA appendix on UA-DETRAC, from COCO weights.
+# From COCO weights to every file that the UA-DETRAC experiments name, by the SALISA appendix's three stages.
 #   vodbench train jobs/recipes/ua_detrac.yaml --data /data/UA-DETRAC
 # The appendix used four GPUs and a batch of 4, and does not say whether that is for each. Here it is.
-# It names no validation split and no warm-up: those are ours.
+# The validation split and the warm-up are ours.
 out: ../../weights/ua_detrac
 validation: 0.05
 steps:
+  # Stage 1: the sampler alone. The batch size is ours.
+  - {train: salisa, out: sampler.safetensors, epochs: 10, batch_size: 64, lr: 0.001, weight_decay: 0}
+
+  # Stage 2: the detectors, on single frames.
   - &detector
     train: efficientdet
     out: d0.safetensors
@@ -18,3 +22,23 @@ steps:
     momentum: 0.9
     weight_decay: 0.00004
   - {<<: *detector, model: d1, out: d1.safetensors}
+  - {<<: *detector, model: d2, out: d2.safetensors}
+
+  # Stage 3: sampler and detector end to end. Each file holds both.
+  - &together
+    train: salisa
+    out: d0-salisa.safetensors
+    weights: sampler.safetensors
+    detector: d0.safetensors
+    epochs: 3
+    lr_drops: []
+    batch_size: 4
+    optimizer: sgd
+    lr: 0.001
+  - {<<: *together, detector: d1.safetensors, out: d1-salisa.safetensors}
+
+  # The baselines, which are ours. two_detector's D0 trains as long as SALISA's does.
+  - {<<: *detector, weights: d0.safetensors, out: d0-longer.safetensors, epochs: 3, lr_drops: [], lr: 0.001}
+  - {train: siamfc, out: siamfc-thin.safetensors, network: thin, loss: softmax, epochs: 2, lr: 0.005}
+  - {train: siamfc, out: siamfc-alexnet.safetensors, network: alexnet, epochs: 5, objects: 2, batch_size: 4, optimizer: sgd, lr: 0.01, weight_decay: 0.0005}
+  - {train: dff, out: d1-flow.safetensors, detector: d1.safetensors, epochs: 2, lr: 0.002}

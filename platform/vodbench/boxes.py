@@ -35,6 +35,12 @@ def clip(xyxy: Floats, width: float, height: float) -> Floats:
     return np.minimum(np.maximum(xyxy, 0.0), (width, height, width, height))
 
 
+def clip_to_frame(xyxy: Floats, seen: Floats, width: float, height: float) -> Floats:
+    """For boxes that have moved. Some data sets let a box overhang the frame, so it may as far as it was seen to."""
+    low, high = np.minimum(seen[:, :2], 0), np.maximum(seen[:, 2:], (width, height))
+    return np.clip(xyxy, np.tile(low, 2), np.tile(high, 2))
+
+
 def intersection(a: Floats, b: Floats, extra: float = 0.0) -> Floats:
     """The area shared by boxes that broadcast against each other."""
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0]) + extra
@@ -76,7 +82,7 @@ def nms(xyxy: Floats, scores: Floats, groups: Ints, threshold: float = 0.5, most
     """
     order = np.argsort(-scores, kind="stable")
     kept = np.empty(len(order) if most is None else most, np.int64)
-    return order[kept[: _suppress(xyxy[order], groups[order], threshold, kept)]]
+    return order[kept[: _suppress(xyxy.take(order, axis=0), groups[order], threshold, kept)]]
 
 
 @numba.njit(cache=True)

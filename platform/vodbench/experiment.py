@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -9,16 +10,22 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from vodbench.datasets.reading import DatasetList, DatasetSettings
-from vodbench.detectors.base import Detector
-from vodbench.detectors.kinds import DetectorSettings, ReplaySettings, parse_detector
+from vodbench.datasets.reading import DatasetList, DatasetSettings, chosen_datasets
+from vodbench.detectors.base import ImageDetector, SplitDetector
+from vodbench.detectors.kinds import DetectorSettings, parse_detector
 from vodbench.errors import BadInput, listed, unknown
 from vodbench.files import SHIPPED
+from vodbench.footage import Protocol
+from vodbench.methods.base import Method, ReadsPixels
 from vodbench.methods.catalogue import find_method
 from vodbench.settings import Settings, as_list, blamed_on, read_yaml
 
 DEMO = SHIPPED / "demo.yaml"
 MAX_CONFIGS = 10_000
+_NEEDS: dict[type, str] = {
+    ImageDetector: "a detector that takes pixels",
+    SplitDetector: "a detector that can be split into backbone and heads (efficientdet or torchvision)",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,20 @@ class Config:
     def detectors(self) -> dict[str, str]:
         """The name of the detector in each field that holds one."""
         return {field: self.settings[field] for field in find_method(self.method).detector_needs}
+
+    @cached_property
+    def unbound(self) -> Method:
+        """The method without its detectors, to ask what it needs."""
+        return find_method(self.method).instance(self.settings, dict.fromkeys(self.detectors))
+
+    @property
+    def reads_pixels(self) -> bool:
+        return isinstance(self.unbound, ReadsPixels)
+
+    @property
+    def weights_file(self) -> Path | None:
+        """The weights of the method's own networks."""
+        return self.unbound.weights_file() if isinstance(self.unbound, ReadsPixels) else None
 
 
 @dataclass(frozen=True)
@@ -57,6 +78,7 @@ class _File(Settings):
     datasets: DatasetList = ()
     detectors: dict[str, dict[str, Any]] = Field(default_factory=dict)
     methods: Annotated[list[dict[str, Any]], BeforeValidator(as_list), Field(min_length=1)]
+    protocol: Protocol | None = None  # for each data set that names none
     threads: int = Field(default=1, ge=1)
 
 
@@ -65,9 +87,10 @@ def read_experiment(path: Path, data: Sequence[Path] = ()) -> Experiment:
     content = read_yaml(path)
     with blamed_on(path):
         file = _File.model_validate(content, context={"folder": path.parent})
-        datasets = [DatasetSettings(path=folder) for folder in data] or file.datasets
-        if not datasets:
-            raise BadInput("names no data set; add 'datasets', or give --data")
+        datasets = [
+            dataset.model_copy(update={"protocol": dataset.protocol or file.protocol})
+            for dataset in chosen_datasets(file.datasets, data)
+        ]
         detectors = {}
         for name, given in (read_yaml(DEMO)["detectors"] | file.detectors).items():
             with blamed_on(f"detector '{name}'"):
@@ -75,15 +98,16 @@ def read_experiment(path: Path, data: Sequence[Path] = ()) -> Experiment:
         configs: dict[str, Config] = {}
         for number, entry in enumerate(file.methods, 1):
             with blamed_on(f"methods, entry {number}"):
-                for config in _expand(entry, room=MAX_CONFIGS - len(configs)):
+                for config in _expand(entry, path.parent, room=MAX_CONFIGS - len(configs)):
                     _check_detectors(config, detectors)
+                    config.unbound  # noqa: B018 (building it checks how its settings go together)
                     if configs.setdefault(config.name, config) != config:
                         raise BadInput(f"another config is already named '{config.name}'")
     used = {name: detectors[name] for config in configs.values() for name in config.detectors.values()}
     return Experiment(path, datasets, used, list(configs.values()), file.threads)
 
 
-def _expand(entry: dict[str, Any], room: int) -> Iterator[Config]:
+def _expand(entry: dict[str, Any], folder: Path, room: int) -> Iterator[Config]:
     if "method" not in entry:
         raise BadInput("needs a 'method'")
     title = entry.get("name")
@@ -105,15 +129,18 @@ def _expand(entry: dict[str, Any], room: int) -> Iterator[Config]:
 
     for method, sweep in own.items():
         for values in product(*sweep.values()):
+            written = dict(zip(sweep, values, strict=True))
             with blamed_on(method):
-                checked = find_method(method).settings.model_validate(dict(zip(sweep, values, strict=True)))
-            settings = checked.model_dump(mode="json")
+                checked = find_method(method).settings.model_validate(written, context={"folder": folder})
             if title is None:
                 words, shown = [method], list(checked.model_dump(exclude_defaults=True))
             else:  # a given name is followed by what tells the entry's configs apart
                 words = [title, method] if len(own) > 1 else [title]
                 shown = [key for key in sweep if len(sweep[key]) > 1]
-            yield Config(" ".join([*words, *(f"{key}={settings[key]}" for key in shown)]), method, settings)
+            # A path stands as it was written, so that the name is the same on any machine.
+            texts = {key: written.get(key) if isinstance(value, Path) else value for key, value in checked}
+            name = " ".join([*words, *(f"{key}={texts[key]}" for key in shown)])
+            yield Config(name, method, checked.model_dump(mode="json"))
 
 
 def _check_detectors(config: Config, detectors: dict[str, DetectorSettings]) -> None:
@@ -121,5 +148,5 @@ def _check_detectors(config: Config, detectors: dict[str, DetectorSettings]) -> 
         name = config.settings[field]
         if name not in detectors:
             raise BadInput(f"{field}: {unknown('detector', name, detectors)}")
-        if need is not Detector and isinstance(detectors[name], ReplaySettings):
-            raise BadInput(f"{field}: {config.method} gives it images, and '{name}' only replays stored boxes")
+        if need not in detectors[name].offers:
+            raise BadInput(f"{field}: {config.method} needs {_NEEDS[need]}, which '{name}' is not")

@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,17 +26,22 @@ class Device:
 
     @contextmanager
     def in_use(self, tf32: bool = False) -> Iterator[None]:
-        """Sets torch up so that thread counts and precisions mean what they say."""
+        """Sets torch and OpenCV up so that thread counts and precisions mean what they say."""
+        import cv2
         import torch
 
-        before = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
+        before = torch.get_num_threads(), torch.backends.cudnn.allow_tf32, cv2.getNumThreads()
         torch.set_num_threads(self.threads)
+        cv2.setNumThreads(self.threads)
         torch.backends.cudnn.allow_tf32 = tf32  # by default, fp32 has only 10 bits on recent GPUs
+        token = _in_use.set(self)
         try:
             yield
         finally:
+            _in_use.reset(token)
             torch.set_num_threads(before[0])
             torch.backends.cudnn.allow_tf32 = before[1]
+            cv2.setNumThreads(before[2])
 
     def synchroniser(self) -> Callable[[], None] | None:
         """What waits until the device has finished its work."""
@@ -52,6 +58,14 @@ class Device:
         import torch
 
         return f"{torch.cuda.get_device_name()} with {cpu}"
+
+
+_in_use: ContextVar[Device | None] = ContextVar("device", default=None)
+
+
+def device_in_use() -> Device:
+    """Where a method's own networks run. Outside `Device.in_use`, that is the CPU."""
+    return _in_use.get() or Device()
 
 
 @dataclass(frozen=True)

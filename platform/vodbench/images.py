@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,24 +55,25 @@ class ImageFolder:
         """Width and height of the first image, if there is one."""
         if not self.names:
             return None
-        path = self.file(min(self.names))
-        try:
-            with PIL.Image.open(path) as image:
-                return image.size
-        except OSError as error:
-            raise BadInput(f"{path}: not a readable image ({error})") from error
+        with _opened(self.file(min(self.names))) as image:
+            return image.size
 
     def decode(self, index: int, width: int, height: int) -> Image:
-        path = self.file(index)
-        try:
-            with PIL.Image.open(path) as image:
-                if image.size != (width, height):
-                    raise BadInput(f"{path}: is {image.width}x{image.height}, but its video is {width}x{height}")
-                return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        except OSError as error:
-            raise BadInput(f"{path}: not a readable image ({error})") from error
+        with _opened(path := self.file(index)) as image:
+            if image.size != (width, height):
+                raise BadInput(f"{path}: is {image.width}x{image.height}, but its video is {width}x{height}")
+            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
     def stamp(self, length: int) -> str:
         """Changes when one of the first `length` images does. Sizes and times stand in for gigabytes of content."""
         stats = (os.stat(os.path.join(self.path, self.names[index])) for index in range(length))
         return digest([(stat.st_size, stat.st_mtime_ns) for stat in stats])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+    try:
+        with PIL.Image.open(path) as image:
+            yield image
+    except (OSError, PIL.Image.DecompressionBombError) as error:
+        raise BadInput(f"{path}: not a readable image ({error})") from error

@@ -17,6 +17,7 @@ OTHER = "other"
 class Cost:
     stage_ms: dict[str, float] = field(default_factory=dict)
     macs: int | None = 0  # None when unknown
+    macs_complete: bool = True  # False when much of the work, such as optical flow, is outside networks
     ms_complete: bool = True  # False when some of the work was done elsewhere, at an unknown speed
     uses: list["Cost"] = field(default_factory=list)  # shared work that this work relied on
     payers: set[object] = field(default_factory=set)
@@ -29,6 +30,7 @@ class Cost:
         for stage, ms in other.stage_ms.items():
             self.stage_ms[stage] = self.stage_ms.get(stage, 0.0) + ms
         self.macs = None if self.macs is None or other.macs is None else self.macs + other.macs
+        self.macs_complete &= other.macs_complete
         self.ms_complete &= other.ms_complete
 
     def settle(self, payer: object) -> None:
@@ -96,6 +98,14 @@ def stage(name: str) -> Iterator[None]:
     finally:
         watch.lap()
         watch.stage = outer
+
+
+@contextmanager
+def uncounted_stage(name: str) -> Iterator[None]:
+    """A stage that does a network's job with no network, so that its time shows and its MACs do not."""
+    with stage(name):
+        yield
+    charge(Cost(macs_complete=False))
 
 
 def charge(cost: Cost) -> None:

@@ -75,7 +75,7 @@ def read_number_table(path: Path, columns: Sequence[str]) -> NumberTable:
     try:
         lines = _lines(path)
         first = next(lines, None)
-        header_rows = int(first is not None and not any(map(_is_number, _cells(first[1]))))
+        header_rows = int(first is not None and _is_header(_cells(first[1]), columns))
         if first and header_rows:
             _check_header(f"{path}, line {first[0]}", _cells(first[1]), columns)
             first = next(lines, None)
@@ -124,8 +124,8 @@ def _cells(line: str) -> list[str]:
     return [cell.strip(' "\t') for cell in line.split(_delimiter(line))]
 
 
-def _is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE) is not None
+def _is_header(cells: list[str], columns: Sequence[str]) -> bool:
+    return len(cells) >= len(columns) and not any(re.match(r"[-+]?[\d.]", cell) for cell in cells)
 
 
 def _check_header(place: str, headings: list[str], columns: Sequence[str]) -> None:

@@ -1,5 +1,7 @@
 """What a detector's weights were trained on, so that a test on those same frames can be noticed."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 from pydantic import BaseModel
@@ -32,13 +34,19 @@ class SeenVideo(BaseModel, frozen=True):
         return marks | {(self.first_image,)} if self.first_image else marks
 
 
-class Provenance(BaseModel, frozen=True):
-    sha256: str | None = None  # of the weights
-    trained_on: tuple[SeenVideo, ...] = ()  # empty for weights from elsewhere, which do not say
-    shipped: bool = False  # the weights come with vodbench, and have seen only rendered scenes
+class WeightsRecord(BaseModel, frozen=True):
+    """What a run keeps about weights."""
+
+    sha256: str | None = None
+    shipped: bool = False  # they come with vodbench, and have seen only rendered scenes
 
 
-def seen_in_training(dataset: Dataset, provenance: Provenance) -> list[str]:
-    """The names of the data set's videos that the weights were trained on."""
-    marks = {mark for seen in provenance.trained_on for mark in seen.marks()}
-    return [video.name for video in dataset.videos if marks and marks & SeenVideo.of(video, dataset.split).marks()]
+@dataclass(frozen=True)
+class Provenance:
+    record: WeightsRecord = field(default_factory=WeightsRecord)
+    trained_on: Sequence[SeenVideo] = ()  # empty for weights from elsewhere, which do not say
+
+    def seen_in(self, dataset: Dataset) -> list[str]:
+        """The names of the data set's videos that the weights were trained on."""
+        marks = {mark for seen in self.trained_on for mark in seen.marks()}
+        return [video.name for video in dataset.videos if marks and marks & SeenVideo.of(video, dataset.split).marks()]

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from vodbench.digests import file_sha256
 from vodbench.errors import BadInput
-from vodbench.files import write_atomically
-from vodbench.provenance import SeenVideo
+from vodbench.files import SHIPPED, write_atomically
+from vodbench.provenance import Provenance, SeenVideo, WeightsRecord
 from vodbench.settings import blamed_on
 
 WEIGHTS_FORMAT = 1
@@ -49,6 +50,32 @@ def load_weights(path: Path) -> tuple[State, Card | None]:
             if not tensor.isfinite().all():
                 raise BadInput(f"{name} holds NaN or infinity")
     return state, card
+
+
+def load_part(path: Path, part: str) -> tuple[State, Card]:
+    """Reads weights that `vodbench train` wrote for that part."""
+    state, card = load_weights(path)
+    if card is None or card.part != part:
+        raise BadInput(f"{path}: holds weights of {card.part if card else 'unknown origin'}, not of {part}")
+    return state, card
+
+
+def provenance_of(path: Path, card: Card | None) -> Provenance:
+    record = WeightsRecord(sha256=file_sha256(path), shipped=path.parent == SHIPPED)
+    return Provenance(record, card.trained_on if card else ())
+
+
+def fill(module: torch.nn.Module, state: State, complaint: str) -> None:
+    """Loads every weight of the module, so that none stays random."""
+    try:
+        module.load_state_dict(state)
+    except RuntimeError as error:
+        raise BadInput(f"{complaint}: {str(error).splitlines()[1].strip()[:160]}") from error
+
+
+def under(prefix: str, state: State) -> State:
+    """The weights of one submodule, in a file that has several."""
+    return {name.removeprefix(prefix): tensor for name, tensor in state.items() if name.startswith(prefix)}
 
 
 def _read_safetensors(path: Path) -> tuple[State, Card | None]:

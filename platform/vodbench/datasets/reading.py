@@ -43,6 +43,13 @@ def _paths_as_settings(given: Any) -> Any:
 DatasetList = Annotated[tuple[DatasetSettings, ...], BeforeValidator(_paths_as_settings)]
 
 
+def chosen_datasets(listed_in_file: Sequence[DatasetSettings], data: Sequence[Path]) -> Sequence[DatasetSettings]:
+    """`--data` replaces those that an experiment or a recipe lists."""
+    if not (data or listed_in_file):
+        raise BadInput("names no data set; add 'datasets', or give --data")
+    return [DatasetSettings(path=folder) for folder in data] or listed_in_file
+
+
 def read_datasets(
     entries: Sequence[DatasetSettings], preferred_splits: tuple[str, ...] = _SPLITS_FOR_TESTING
 ) -> list[Dataset]:

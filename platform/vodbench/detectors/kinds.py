@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+from vodbench.detectors.base import Detector, ImageDetector, SplitDetector
 from vodbench.errors import BadInput, unknown
 from vodbench.files import SHIPPED, local_path
 from vodbench.hardware import Device
@@ -32,10 +33,12 @@ def _hub_name_or_folder(model: str, info: ValidationInfo) -> str:
 
 
 EfficientDetName = Annotated[Literal["d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7"], BeforeValidator(_model_name)]
+ClassNames = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 WeightsSource = Annotated[str, AfterValidator(_weights_name_or_path)]
 
 
 class ModelSettings(Settings, ABC):
+    offers: ClassVar[tuple[type, ...]] = (Detector, ImageDetector)
     compile_pays: ClassVar[bool]
 
     size: Size | None = None
@@ -50,27 +53,25 @@ class ModelSettings(Settings, ABC):
     @abstractmethod
     def load(self, device: Device) -> "Model": ...
 
-    @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """The settings that results depend on. Weights count by their hash, so they may move."""
+        """The settings that results depend on. The model counts by the hash of its weights, so it may move."""
+        return self.model_dump(mode="json", exclude={"model", "weights"})
 
 
 class EfficientDetSettings(ModelSettings):
+    offers = (Detector, ImageDetector, SplitDetector)
     compile_pays = True
 
     kind: Literal["efficientdet"] = "efficientdet"
     model: EfficientDetName | None = None
     weights: WeightsSource = "coco"
-    class_names: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
+    class_names: ClassNames | None = None
     max_detections: int = Field(default=100, ge=1, le=5000)
 
     def load(self, device: Device) -> "Model":
         from vodbench.detectors.efficientdet.model import EfficientDetModel
 
         return EfficientDetModel.load(self, device)
-
-    def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"weights"})
 
 
 class TransformersSettings(ModelSettings):
@@ -84,11 +85,26 @@ class TransformersSettings(ModelSettings):
 
         return TransformersModel(self, device)
 
-    def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"model"})
+
+class TorchvisionSettings(ModelSettings):
+    offers = (Detector, ImageDetector, SplitDetector)
+    compile_pays = False
+
+    kind: Literal["torchvision"] = "torchvision"
+    model: Literal["fasterrcnn_resnet50_fpn", "fasterrcnn_resnet101_fpn"] = "fasterrcnn_resnet50_fpn"
+    weights: WeightsSource = "coco"
+    class_names: ClassNames | None = None
+    max_detections: int = Field(default=100, ge=1, le=5000)
+
+    def load(self, device: Device) -> "Model":
+        from vodbench.detectors.torchvision import FasterRcnnModel
+
+        return FasterRcnnModel(self, device)
 
 
 class ReplaySettings(Settings):
+    offers: ClassVar[tuple[type, ...]] = (Detector,)
+
     kind: Literal["replay"] = "replay"
     path: LocalPath
     config: str | None = None
@@ -96,10 +112,11 @@ class ReplaySettings(Settings):
     allow_missing: bool = False
 
 
-DetectorSettings = EfficientDetSettings | TransformersSettings | ReplaySettings
+DetectorSettings = EfficientDetSettings | TorchvisionSettings | TransformersSettings | ReplaySettings
 
 _KINDS: dict[str, type[DetectorSettings]] = {
     "efficientdet": EfficientDetSettings,
+    "torchvision": TorchvisionSettings,
     "transformers": TransformersSettings,
     "replay": ReplaySettings,
 }

@@ -33,6 +33,7 @@ class Replay:
 
     def _cost(self, index: int) -> meter.Cost:
         if self.costs is None:
-            return meter.Cost(macs=None, ms_complete=False)
-        stage_ms, macs, complete = (self.costs[key][index].as_py() for key in ("stage_ms", "macs", "ms_complete"))
-        return meter.Cost({stage: ms for stage, ms in stage_ms if stage != meter.DECODE}, macs, complete)
+            return meter.Cost(macs=None, macs_complete=False, ms_complete=False)
+        row = {key: self.costs[key][index].as_py() for key in ("stage_ms", "macs", "macs_complete", "ms_complete")}
+        stage_ms = {stage: ms for stage, ms in row.pop("stage_ms") if stage != meter.DECODE}
+        return meter.Cost(stage_ms, **row)

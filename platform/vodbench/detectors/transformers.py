@@ -1,6 +1,7 @@
 """Object detection models of the transformers library, from the Hugging Face hub or a folder."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -21,30 +22,34 @@ from vodbench.errors import BadInput, listed
 from vodbench.hardware import Device
 from vodbench.network.pixels import as_tensor
 from vodbench.network.wrapper import Network
-from vodbench.provenance import Provenance
+from vodbench.provenance import Provenance, WeightsRecord
 
 
 class TransformersModel(Model):
     def __init__(self, settings: TransformersSettings, device: Device) -> None:
-        super().__init__(device)
+        super().__init__(settings, device)
         self.settings = settings
         self.model, self.processor = _load(settings.model)
         names = self.model.config.id2label
         self.classes = [names.get(index, "N/A") for index in range(max(names) + 1)]
-        self.provenance = Provenance(sha256=_sha256(self.model, self.processor))
+        self.provenance = Provenance(WeightsRecord(sha256=_sha256(self.model, self.processor)))
+        self._input_sizes: dict[tuple[int, int], tuple[int, int]] = {}
 
-    def build_network(self) -> Network:
-        precision, backend = self.settings.precision, self.settings.backend_on(self.device.gpu)
-        return Network(_LogitsAndBoxes(self.model), "detector", self.device, precision, backend)
+    def build_networks(self) -> Sequence[Network]:
+        return [self.wrap(_LogitsAndBoxes(self.model), "detector")]
+
+    def input_size(self, width: int, height: int) -> tuple[int, int]:
+        if (width, height) not in self._input_sizes:
+            with meter.untimed():
+                shape = self._preprocess(np.zeros((height, width, 3), np.uint8))["pixel_values"].shape
+            self._input_sizes[width, height] = shape[3], shape[2]
+        return self._input_sizes[width, height]
 
     def predict(self, image: Image, wanted: Ints) -> Detections:
         height, width = image.shape[:2]
-        size = self.settings.size
-        resizing = {"size": {"width": size[0], "height": size[1]}, "do_resize": True} if size else {}
         with meter.stage("preprocess"):
-            pixels = as_tensor(image).to(self.device.torch_name)
-            inputs = self.processor(pixels, input_data_format="channels_first", return_tensors="pt", **resizing)
-        logits, boxes = self.network(*(inputs[key] for key in ("pixel_values", "pixel_mask") if key in inputs))
+            inputs = self._preprocess(image)
+        logits, boxes = self.networks[0](*(inputs[key] for key in ("pixel_values", "pixel_mask") if key in inputs))
         with meter.stage("postprocess"):
             found = self.processor.post_process_object_detection(
                 SimpleNamespace(logits=logits.cpu(), pred_boxes=boxes.cpu()),
@@ -54,6 +59,12 @@ class TransformersModel(Model):
             xyxy = clip(found["boxes"].double().numpy(), width, height)
             labels = found["labels"].numpy().astype(np.int64)
             return Detections.untracked(xyxy, found["scores"].double().numpy(), labels)[np.isin(labels, wanted)]
+
+    def _preprocess(self, image: Image) -> Any:
+        size = self.settings.size
+        resizing = {"size": {"width": size[0], "height": size[1]}, "do_resize": True} if size else {}
+        pixels = as_tensor(image).to(self.device.torch_name)
+        return self.processor(pixels, input_data_format="channels_first", return_tensors="pt", **resizing)
 
 
 class _LogitsAndBoxes(nn.Module):

@@ -1,7 +1,8 @@
 """Binds each of an experiment's detectors to a data set, which shows any fault before work starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from vodbench.classes import ClassMap, plain
 from vodbench.detectors.kinds import DetectorSettings, ModelSettings, ReplaySettings
@@ -10,16 +11,19 @@ from vodbench.digests import digest
 from vodbench.engine.models import loaded_model
 from vodbench.engine.tasks import PinnedModel
 from vodbench.errors import BadInput, unknown
+from vodbench.experiment import Config
 from vodbench.footage import Dataset, Video
 from vodbench.hardware import Device
-from vodbench.provenance import Provenance
+from vodbench.methods.base import ReadsPixels
+from vodbench.provenance import Provenance, WeightsRecord
 from vodbench.store.recordings import open_recording
 
 
 @dataclass(frozen=True)
 class Binding:
     classes: list[str]  # those of the data set that the detector has
-    provenance: Provenance
+    weights: WeightsRecord
+    seen_in_training: Sequence[str]  # videos
     for_video: Callable[[Video], PinnedModel | Replay]
     digest_for: Callable[[Video], str]  # changes with whatever its boxes or costs on that video depend on
 
@@ -38,15 +42,27 @@ def check_map_targets(settings: DetectorSettings, datasets: list[Dataset]) -> No
             raise BadInput(f"classes: {unknown('class of the data set', target, known.values())}")
 
 
+def method_weights(configs: Sequence[Config]) -> dict[Path, Provenance]:
+    """Checks that each file of weights is its method's, and says what it was trained on."""
+    found = {}
+    for (file, _), method in {(c.weights_file, c.method): c.unbound for c in configs}.items():
+        if file is not None and isinstance(method, ReadsPixels):
+            from vodbench.weights import load_weights, provenance_of  # imports torch
+
+            method.check_weights()
+            found[file] = provenance_of(file, load_weights(file)[1])
+    return found
+
+
 def _bind_model(settings: ModelSettings, dataset: Dataset, threads: int) -> Binding:
     model = loaded_model(settings, Device(threads=threads))
     classes = ClassMap.for_model(model.classes, dataset.classes, settings.classes).covered(dataset.classes)
-    pinned = PinnedModel(settings, model.provenance.sha256)
+    pinned = PinnedModel(settings, model.provenance.record.sha256)
 
     def digest_for(video: Video) -> str:
         return digest(settings.identity(), pinned.sha256, video.images_stamp)
 
-    return Binding(classes, model.provenance, lambda _: pinned, digest_for)
+    return Binding(classes, model.provenance.record, model.provenance.seen_in(dataset), lambda _: pinned, digest_for)
 
 
 def _bind_replay(settings: ReplaySettings, dataset: Dataset) -> Binding:
@@ -65,4 +81,4 @@ def _bind_replay(settings: ReplaySettings, dataset: Dataset) -> Binding:
         replay = for_video(video)
         return digest(*replay.boxes.arrays(), None if replay.costs is None else replay.costs["ms"].to_numpy())
 
-    return Binding(recording.classes, recording.provenance, for_video, digest_for)
+    return Binding(recording.classes, recording.weights, recording.seen_in_training, for_video, digest_for)

@@ -24,7 +24,7 @@ def loaded_model(settings: ModelSettings, device: Device) -> "Model":
 
 def pinned_model(pinned: PinnedModel, device: Device) -> "Model":
     model = loaded_model(pinned.settings, device)
-    if model.provenance.sha256 != pinned.sha256:
+    if model.provenance.record.sha256 != pinned.sha256:
         raise BadInput("this worker's weights are not those that the run started with")
     return model
 

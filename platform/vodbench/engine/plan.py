@@ -10,12 +10,11 @@ from vodbench.box_table import BoxTable
 from vodbench.datasets.reading import read_datasets
 from vodbench.detectors.kinds import ModelSettings
 from vodbench.digests import code_digest, digest
-from vodbench.engine.bindings import Binding, bind, check_map_targets
+from vodbench.engine.bindings import Binding, bind, check_map_targets, method_weights
 from vodbench.engine.tasks import VideoTask
 from vodbench.experiment import Config, Experiment
 from vodbench.footage import Dataset, Video
 from vodbench.methods.catalogue import find_method
-from vodbench.provenance import seen_in_training
 from vodbench.settings import blamed_on
 from vodbench.store.manifest import ConfigRecord, DatasetRecord, DetectorRecord, Manifest
 from vodbench.store.run_paths import ResultKey
@@ -27,11 +26,14 @@ class Plan:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
         self.datasets = read_datasets(experiment.datasets)
-        self.runs_networks = any(isinstance(found, ModelSettings) for found in experiment.detectors.values())
-        if self.runs_networks:
+        has_models = any(isinstance(found, ModelSettings) for found in experiment.detectors.values())
+        if has_models or any(config.reads_pixels for config in experiment.configs):
             for dataset in self.datasets:  # before any model is loaded, which is slow
                 for video in dataset.videos:
                     video.require_images()
+        with blamed_on(experiment.path):
+            self._method_weights = method_weights(experiment.configs)
+        self.runs_networks = has_models or bool(self._method_weights)
         self._bindings: dict[tuple[str, str], Binding] = {}
         for name, settings in experiment.detectors.items():
             with blamed_on(f"{experiment.path}: detector '{name}'"):
@@ -58,6 +60,11 @@ class Plan:
                     replace(video, labels=BoxTable.empty(), unscored=BoxTable.empty()),
                     configs,
                     {name: self._bindings[dataset.name, name].for_video(video) for name in names},
+                    {
+                        file: self._method_weights[file].record.sha256
+                        for c in configs.values()
+                        if (file := c.weights_file)
+                    },
                     self.experiment.threads,
                 )
 
@@ -74,19 +81,21 @@ class Plan:
             versions={"vodbench": __version__, "python": platform.python_version(), **versions},
             detectors={
                 name: DetectorRecord(
-                    weights=self._bindings[self.datasets[0].name, name].provenance,
+                    weights=self._bindings[self.datasets[0].name, name].weights,
                     precision=settings.precision if isinstance(settings, ModelSettings) else None,
                 )
                 for name, settings in self.experiment.detectors.items()
             },
+            method_weights={str(file): weights.record for file, weights in self._method_weights.items()},
             datasets=[DatasetRecord.of(dataset) for dataset in self.datasets],
             configs=[record for dataset in self.datasets for record in self._config_records(dataset)],
         )
 
     def _config_records(self, dataset: Dataset) -> Iterator[ConfigRecord]:
         bindings = {name: self._bindings[dataset.name, name] for name in self.experiment.detectors}
-        seen = {name: seen_in_training(dataset, binding.provenance) for name, binding in bindings.items()}
+        seen_by_file = {file: weights.seen_in(dataset) for file, weights in self._method_weights.items()}
         for config in self.experiment.configs:
+            own = config.weights_file
             names = list(config.detectors.values())
             yield ConfigRecord(
                 dataset=dataset.name,
@@ -94,8 +103,11 @@ class Plan:
                 method=config.method,
                 settings=config.settings,
                 detectors=names,
+                method_weights=str(own) if own else None,
                 classes=[c for c in dataset.classes if all(c in bindings[name].classes for name in names)],
-                seen_in_training=sorted({video for name in names for video in seen[name]}),
+                seen_in_training=sorted(
+                    set(seen_by_file[own] if own else ()).union(*(bindings[name].seen_in_training for name in names))
+                ),
             )
 
     def _keys(self, dataset: Dataset, video: Video) -> dict[ResultKey, Config]:
@@ -105,6 +117,9 @@ class Plan:
         keys = {}
         for config in self.experiment.configs:
             settings = config.settings | {field: detectors[name] for field, name in config.detectors.items()}
+            if config.reads_pixels:  # weights count by their hash, so they may move
+                own = self._method_weights[config.weights_file].record.sha256 if config.weights_file else None
+                settings |= {"weights": own, "images": video.images_stamp}
             code = code_digest(find_method(config.method).build.__module__)
             keys[ResultKey(dataset.name, config.name, video.name, digest(common, settings, code))] = config
         return keys

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from vodbench.detectors.kinds import ModelSettings
@@ -29,11 +30,16 @@ class VideoTask:
     video: Video  # without its labels
     configs: dict[ResultKey, Config]
     detectors: dict[str, PinnedModel | Replay]
+    method_weights: dict[Path, str | None]  # the hash that each file must have
     threads: int
 
     @property
+    def uses_pixels(self) -> bool:
+        return self.runs_networks or any(config.reads_pixels for config in self.configs.values())
+
+    @property
     def runs_networks(self) -> bool:
-        return any(isinstance(detector, PinnedModel) for detector in self.detectors.values())
+        return bool(self.method_weights) or any(isinstance(found, PinnedModel) for found in self.detectors.values())
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from vodbench.detectors.base import Detector
 from vodbench.detectors.replay import Replay
+from vodbench.digests import file_sha256
 from vodbench.engine.models import pinned_model
 from vodbench.engine.streams import run_in_step
 from vodbench.engine.tasks import Failure, OnProgress, PinnedModel, VideoResult, VideoTask
@@ -34,7 +35,7 @@ class InProcess:
 def run_task(task: VideoTask, may_use_gpu: bool, on_progress: OnProgress) -> VideoResult | Failure:
     try:
         device = Device(may_use_gpu and task.runs_networks and has_gpu(), task.threads)
-        with device.in_use() if task.runs_networks else nullcontext(), threadpool_limits(task.threads):
+        with device.in_use() if task.uses_pixels else nullcontext(), threadpool_limits(task.threads):
             return _run(task, device, on_progress)
     except BadInput as error:
         return Failure(task.dataset, task.video.name, str(error))
@@ -53,13 +54,16 @@ class _Ready:
 
 
 def _run(task: VideoTask, device: Device, on_progress: OnProgress) -> VideoResult:
+    for file, sha256 in task.method_weights.items():
+        if file_sha256(file) != sha256:
+            raise BadInput(f"{file}: has changed since the run started")
     frames = task.video.frames()
     first = next(frames)
     ready = {name: _make_ready(given, task, device, first) for name, given in task.detectors.items()}
     methods, encoders = [], []
     for key, config in task.configs.items():
         used = {field: ready[name] for field, name in config.detectors.items()}
-        methods.append(find_method(config.method).build(**config.settings | {f: r.detector for f, r in used.items()}))
+        methods.append(find_method(config.method).instance(config.settings, {f: r.detector for f, r in used.items()}))
         columns = {
             "dataset": key.dataset,
             "config": key.config,
@@ -89,8 +93,8 @@ def _make_ready(given: PinnedModel | Replay, task: VideoTask, device: Device, fi
 
     detector = ModelDetector(pinned_model(given, device), task.classes, given.settings.classes)
     detector.warm_up(first)
-    network = detector.model.network
-    return _Ready(detector, set(), {network.precision}, network.backend)
+    backends = _joined({network.backend} for network in detector.model.networks)
+    return _Ready(detector, set(), {given.settings.precision}, str(backends))
 
 
 def _joined(sets: Iterable[set[str]]) -> str | None:

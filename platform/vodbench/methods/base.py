@@ -1,6 +1,7 @@
 """What every method is."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Protocol
 
 from pydantic import Field
@@ -15,6 +16,17 @@ class Method(Protocol):
     def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
         """Yields one result for each frame, in order."""
         ...
+
+
+class ReadsPixels:
+    """A base for methods that look at frames themselves, so that they need images even with a replayed detector."""
+
+    def weights_file(self) -> Path | None:
+        """The weights of its own networks, if these settings use any. Results are tied to their content."""
+        return None
+
+    def check_weights(self) -> None:
+        """Raises `BadInput` unless that file suits the method. The engine asks before a run starts."""
 
 
 def is_key(frame: Frame, interval: int) -> bool:

@@ -44,6 +44,6 @@ def _score_class(labels: BoxTable, found: BoxTable) -> dict[str, float | None]:
     evaluation = COCOeval(truth, truth.load_res(results), "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
-    precision = np.asarray((evaluation.eval or {})["precision"])[:, :, 0, :, -1]  # IoU, recall, area; 100 a frame
+    precision = np.asarray(evaluation.eval["precision"])[:, :, 0, :, -1]  # IoU, recall, area; 100 a frame
     means = {figure: float(precision[ious, :, area].mean()) for figure, (ious, area) in _FIGURES.items()}
     return {figure: mean if mean >= 0 else None for figure, mean in means.items()}

@@ -1,12 +1,15 @@
 """Turns images into network inputs."""
 
 import warnings
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
 from vodbench.arrays import Image
+
+PADDING_COLOUR = (124, 116, 104)  # ImageNet's mean
 
 
 def as_tensor(image: Image) -> Tensor:
@@ -28,3 +31,12 @@ def resize(image: Image, width: int, height: int, device: str = "cpu") -> Tensor
     if device != "cpu":
         pixels = pixels.float()  # only the CPU has a uint8 kernel
     return interpolate(pixels, (height, width), mode="bilinear", antialias=True)[0]
+
+
+def letterbox(image: Image, picture: Sequence[int], canvas: Sequence[int], device: str = "cpu") -> Tensor:
+    """(1, 3, H, W) floats: the image scaled to `picture` and pasted top left. Sizes are width and height."""
+    pixels = torch.empty((1, 3, canvas[1], canvas[0]), device=device)
+    for channel, value in enumerate(PADDING_COLOUR):
+        pixels[0, channel].fill_(value)
+    pixels[0, :, : picture[1], : picture[0]] = resize(image, picture[0], picture[1], device)
+    return pixels

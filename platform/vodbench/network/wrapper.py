@@ -53,7 +53,7 @@ class Network:
         shapes = tuple(tensor.shape for tensor in inputs)
         if shapes not in self._shapes:
             with meter.untimed():
-                if len(self._shapes) == _SHAPES_KEPT:
+                if len(self._shapes) >= _SHAPES_KEPT and not self._is_plain:
                     del self._shapes[next(iter(self._shapes))]
                 self._shapes[shapes] = self._prepare(inputs)
         prepared = self._shapes[shapes]
@@ -62,10 +62,14 @@ class Network:
         meter.charge(prepared.cost)
         return outputs
 
+    @property
+    def _is_plain(self) -> bool:
+        return self.backend == "torch" and self.precision == "fp32" and self._rewrite is None
+
     def _prepare(self, example: Tensors) -> _Prepared:
         expected, macs = count_macs(lambda: self.module(*example))
         cost = meter.Cost(macs=macs)
-        if self.backend == "torch" and self.precision == "fp32" and self._rewrite is None:
+        if self._is_plain:
             return _Prepared(self.module, cost)
         module = copy.deepcopy(self.module)
         if self._rewrite is not None:

@@ -46,7 +46,7 @@ def cells(table: Standings) -> Cells:
             *([Path(row.run).name if short_runs else row.run] if len(runs) > 1 else []),
             percent(row.ap),
             *(percent(row.subsets.get(name)) for name in subsets),
-            amount(row.gmacs),
+            (">" if row.gmacs is not None and not row.macs_complete else "") + amount(row.gmacs),
             (">" if row.untimed_share else "") + amount(row.ms),
             amount(1000 / row.ms if row.ms and row.ms_complete else None),
             UNKNOWN if row.lookahead is None else str(row.lookahead),

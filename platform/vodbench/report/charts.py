@@ -29,7 +29,7 @@ def tradeoff_charts(table: Standings, colours: dict[str, str]) -> Iterator[go.Fi
         else:
             title = f"% of frames given to {rows[0].detector}, whose time is unknown"
             yield _chart(rows, lambda row: 100 * row.untimed_share, title, colours, front=True)
-    if counted := [row for row in scored if row.gmacs]:
+    if counted := [row for row in scored if row.gmacs and row.macs_complete]:
         yield _chart(counted, lambda row: row.gmacs, "GMACs per frame", colours, front=False)
 
 

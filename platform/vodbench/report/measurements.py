@@ -15,7 +15,7 @@ from vodbench.store import run_paths
 from vodbench.store.manifest import ConfigRecord
 from vodbench.store.run_reader import StoredRun
 
-_COLUMNS = ["frame", "macs", "ms", "ms_complete", "newest_frame_read", "hardware", "precision"]
+_COLUMNS = ["frame", "macs", "macs_complete", "ms", "ms_complete", "newest_frame_read", "hardware", "precision"]
 
 
 class Measurements(BaseModel):
@@ -28,6 +28,7 @@ class Measurements(BaseModel):
     per_class: dict[str, float | None] = {}
     subsets: dict[str, float | None] = {}
     gmacs: float | None = None
+    macs_complete: bool = False
     ms: float | None = None
     untimed_share: float = 0.0  # of frames that use a detector whose time is unknown
     lookahead: int | None = None
@@ -72,6 +73,7 @@ def _costs(frames: pa.Table) -> dict[str, object]:
     return {
         "frames": len(frames),
         "gmacs": None if frames["macs"].null_count else frames["macs"].to_numpy().mean() / 1e9,
+        "macs_complete": bool(frames["macs_complete"].to_numpy().all()),
         "ms": frames["ms"].to_numpy().mean() if len(hardware) == 1 else None,  # a mix is no machine's time
         "untimed_share": 1 - frames["ms_complete"].to_numpy().mean(),
         "lookahead": int((frames["newest_frame_read"].to_numpy() - frames["frame"].to_numpy()).max()),

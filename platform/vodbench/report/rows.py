@@ -52,8 +52,9 @@ class Row(BaseModel):
         dataset = run.dataset_record(record.dataset)
         protocol = protocol or dataset.protocol
         found = measurements(run, record, protocol, keep_scores)
-        shipped = any(run.manifest.detectors[name].weights.shipped for name in record.detectors)
+        shipped = any(weights.shipped for weights in run.manifest.weights_of(record))
         notes = {
+            "GMACs leave out work outside networks": found.gmacs is not None and not found.macs_complete,
             "ms leaves out a replayed detector, whose cost is unknown": found.untimed_share > 0,
             "its videos ran on different hardware, so it has no one time": len(found.hardware) > 1,
             "uses the shipped weights, which have seen only rendered scenes": shipped and dataset.origin != "rendered",
@@ -75,7 +76,6 @@ class Row(BaseModel):
             protocol=protocol,
             origin=dataset.origin,
             hardware=" or ".join(found.hardware) or None,
-            macs_complete=found.gmacs is not None,
             ms_complete=found.ms is not None and found.untimed_share == 0,
             notes=[note for note, applies in notes.items() if applies],
             settings=record.settings,

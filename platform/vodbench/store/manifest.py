@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from vodbench.footage import Dataset, Origin, Protocol
-from vodbench.provenance import Provenance
+from vodbench.provenance import WeightsRecord
 
 FORMAT_VERSION = 1
 
@@ -32,12 +32,13 @@ class ConfigRecord(BaseModel):
     method: str
     settings: dict[str, Any]  # detectors by name
     detectors: list[str]
+    method_weights: str | None
     classes: list[str]  # those of the data set that all of its detectors have
     seen_in_training: list[str]  # videos
 
 
 class DetectorRecord(BaseModel):
-    weights: Provenance
+    weights: WeightsRecord
     precision: str | None = None
     backends: list[str] = []  # those that it has run on
 
@@ -48,5 +49,10 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     hardware: list[str] = []  # of the workers
     detectors: dict[str, DetectorRecord]
+    method_weights: dict[str, WeightsRecord]  # by file
     datasets: list[DatasetRecord]
     configs: list[ConfigRecord]
+
+    def weights_of(self, record: ConfigRecord) -> list[WeightsRecord]:
+        own = [self.method_weights[record.method_weights]] if record.method_weights else []
+        return [self.detectors[name].weights for name in record.detectors] + own

@@ -8,7 +8,6 @@ from vodbench.box_table import BoxTable
 from vodbench.classes import DROPPED, ClassMap
 from vodbench.errors import BadInput, listed, unknown
 from vodbench.footage import Dataset
-from vodbench.provenance import Provenance
 from vodbench.recording import Recording
 from vodbench.settings import blamed_on
 from vodbench.store import run_paths
@@ -17,7 +16,7 @@ from vodbench.store.manifest import ConfigRecord
 from vodbench.store.run_reader import StoredRun
 from vodbench.store.submissions import read_detrac_submission, read_vid_submission
 
-_COSTS = ["macs", "ms", "stage_ms", "ms_complete", "hardware", "precision"]
+_COSTS = ["macs", "ms", "stage_ms", "macs_complete", "ms_complete", "hardware", "precision"]
 
 
 def open_recording(
@@ -44,7 +43,7 @@ def open_recording(
         # A file does not list the classes that its detector has, and one that it never found is no proof.
         own = list(stated_map or dataset.classes)
         covered = ClassMap.for_model(own, dataset.classes, stated_map).covered(dataset.classes)
-    return Recording(_relabel(found, dataset, class_map), covered, Provenance())
+    return Recording(_relabel(found, dataset, class_map), covered)
 
 
 def _read_files(path: Path, dataset: Dataset) -> NamedBoxes:
@@ -107,13 +106,13 @@ def _from_run(run: StoredRun, dataset: Dataset, config: str | None, stated_map: 
     own = run.dataset_record(record.dataset).classes
     lengths = {video.name: video.length for video in dataset.videos}
     boxes = {name: rows.between(0, lengths[name]) for name, rows in run.detections(record).items() if name in lengths}
-    weights = [run.manifest.detectors[name].weights for name in record.detectors]
     return Recording(
         _relabel(NamedBoxes(boxes, own), dataset, ClassMap.for_model(own, dataset.classes, stated_map)),
         ClassMap.between(record.classes, dataset.classes, stated_map).covered(dataset.classes),
-        weights[0],
-        costs,
         record.method,
+        costs,
+        run.manifest.weights_of(record)[0],
+        [name for name in record.seen_in_training if name in lengths],
     )
 
 

@@ -1,5 +1,6 @@
 """The Parquet tables of a run. Every file of a table has the same schema, empty ones too."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ FRAMES = pa.schema(
         ("ms", pa.float64()),
         ("stage_ms", pa.map_(pa.string(), pa.float64())),
         ("newest_frame_read", pa.int64()),
+        ("macs_complete", pa.bool_()),
         ("ms_complete", pa.bool_()),
         ("hardware", pa.string()),
         ("precision", pa.string()),
@@ -55,7 +57,7 @@ class ResultEncoder:
     def __init__(self, classes: Sequence[str], constants: dict[str, str | None]) -> None:
         """`constants` has the columns that are the same in every row."""
         self._classes, self._constants = pa.array(classes), constants
-        self._sinks = pa.BufferOutputStream(), pa.BufferOutputStream()
+        self._sinks = io.BytesIO(), io.BytesIO()
         self._writers = [
             pq.ParquetWriter(
                 sink,
@@ -80,7 +82,7 @@ class ResultEncoder:
             self._flush()
         for writer in self._writers:
             writer.close()
-        return EncodedResult(*(sink.getvalue().to_pybytes() for sink in self._sinks))
+        return EncodedResult(*(sink.getvalue() for sink in self._sinks))
 
     def _flush(self) -> None:
         batch, first = self._batch, self._first_frame
@@ -101,6 +103,7 @@ class ResultEncoder:
             "ms": [cost.ms for cost in batch.costs],
             "stage_ms": [list(cost.stage_ms.items()) for cost in batch.costs],
             "newest_frame_read": batch.newest_read,
+            "macs_complete": [cost.macs_complete for cost in batch.costs],
             "ms_complete": [cost.ms_complete for cost in batch.costs],
         }
         for writer, columns in zip(self._writers, (detections, frames), strict=True):

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field
 from scipy.ndimage import gaussian_filter1d
 
 from vodbench.arrays import Floats, Image
-from vodbench.network.pixels import fitted_size, resize
+from vodbench.boxes import centres, sides
+from vodbench.network.pixels import PADDING_COLOUR, fitted_size, resize
 from vodbench.settings import Fraction, Settings
 
 _Scale = Annotated[float, Field(gt=0, le=8)]
@@ -38,7 +39,6 @@ def augment(
     settings: Augmentation,
     fit: tuple[int, int],
     canvas: tuple[int, int],
-    padding: tuple[int, ...],
     rng: np.random.Generator,
 ) -> Augmented:
     """A scale of 1 fits the image inside `fit`, as at test time. What is larger than `canvas` is cropped."""
@@ -55,21 +55,29 @@ def augment(
     picture = resize(image[top : top + window[1], left : left + window[0]], *extent.tolist()).permute(1, 2, 0).numpy()
     xyxy = (xyxy - np.tile(corner, 2)) * np.tile(extent / window, 2)
     if settings.colour:
-        picture = _recolour(picture, settings.colour, rng)
+        picture = recolour(picture, settings.colour, rng)
     if rng.random() < settings.flip:
         picture = cv2.flip(picture, 1)
         xyxy = xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (extent[0], 0, extent[0], 0)
     right, bottom = (canvas - extent).tolist()
-    padded = cv2.copyMakeBorder(picture, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=padding)
+    padded = cv2.copyMakeBorder(picture, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=PADDING_COLOUR)
     return Augmented(torch.from_numpy(padded).permute(2, 0, 1), xyxy, (int(extent[0]), int(extent[1])))
 
 
-def _recolour(image: Image, strength: float, rng: np.random.Generator) -> Image:
+def jittered(xyxy: Floats, spread: float, rng: np.random.Generator) -> Floats:
+    """Boxes with a detector's errors. `spread` is their standard deviation, as a share of a side."""
+    size = sides(xyxy)
+    centre = centres(xyxy) + size * rng.normal(0, spread, size.shape)
+    half = size * np.exp(rng.normal(0, spread, size.shape)) / 2
+    return np.concatenate([centre - half, centre + half], axis=1)
+
+
+def recolour(image: Image, strength: float, rng: np.random.Generator) -> Image:
     """Saturation, white balance, contrast and brightness, as one affine map of the colours."""
     saturation, contrast, brightness = 1 + strength * rng.uniform(-1, 1, 3)
     mix = saturation * np.eye(3) + (1 - saturation) / 3
     gains = brightness * (1 + strength / 4 * rng.uniform(-1, 1, (3, 1)))
-    return cv2.transform(image, gains * np.column_stack([contrast * mix, np.full(3, 110 * (1 - contrast))]))  # type: ignore[return-value]
+    return cv2.transform(image, gains * np.column_stack([contrast * mix, np.full(3, 110 * (1 - contrast))]))
 
 
 def _zoom_on_boxes(image: Image, xyxy: Floats, rng: np.random.Generator) -> tuple[Image, Floats]:
@@ -85,4 +93,4 @@ def _zoom_on_boxes(image: Image, xyxy: Floats, rng: np.random.Generator) -> tupl
         moved[:, axis::2] = np.interp(xyxy[:, axis::2], edges, targets)
         sources.append((np.interp(edges[:-1] + 0.5, targets, edges) - 0.5).astype(np.float32))
     x, y = np.meshgrid(*sources)
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved  # type: ignore[return-value]
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved

@@ -34,7 +34,7 @@ class DetectionLoss(nn.Module):
             for levels, width in zip(heads, (known.shape[1], 4), strict=True)
         )
         with torch.autocast(logits.device.type, enabled=False):
-            positive, matches = self._match(boxes, labels)
+            positive, matches = self._match(boxes.detach(), labels)
             targets = one_hot(labels.clamp(min=0).gather(1, matches), known.shape[1]) * positive[..., None]
             covered = _intersection(self.anchors, ignored).sum(dim=2) >= _IGNORED_SHARE * _area(self.anchors)
             counted = (positive | ~covered)[..., None] & known[:, None]

@@ -38,7 +38,7 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
     device = torch.device(worker.device.torch_name)
     module = part.module.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     dtype = _compute_type(step.precision, worker.device.gpu)
-    optimizer, scaler = _optimizer(module, step), torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
+    optimizer, scaler = _optimizer(part, step), torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
     holders = {"module": module, "optimizer": optimizer, "scaler": scaler}
     first, total = checkpoint.restore(holders), math.ceil(step.epochs * part.sample_count)
     if first and worker.leads:
@@ -54,7 +54,7 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
         for position, batch in zip(positions, batches(part, seed, own, step.batch_size, device, loaders), strict=True):
             torch.manual_seed(hash((seed, position, worker.rank)))  # for dropout
             for group in optimizer.param_groups:
-                group["lr"] = step.lr_at(position / total)
+                group["lr"] = group["lr_scale"] * step.lr_at(position / total)
             with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
                 loss = module(batch)
             optimizer.zero_grad()
@@ -94,12 +94,13 @@ def _compute_type(precision: str, gpu: bool) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _optimizer(module: nn.Module, step: Step) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": step.weight_decay},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},  # biases, norms
-    ]
+def _optimizer(part: Part, step: Step) -> torch.optim.Optimizer:
+    scales = {parameter: scale for module, scale in part.lr_scales.items() for parameter in module.parameters()}
+    grouped: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter in filter(lambda parameter: parameter.requires_grad, part.module.parameters()):
+        decay = step.weight_decay if parameter.ndim > 1 else 0.0  # biases and norms have none
+        grouped.setdefault((scales.get(parameter, 1.0), decay), []).append(parameter)
+    groups = [{"params": held, "lr_scale": scale, "weight_decay": decay} for (scale, decay), held in grouped.items()]
     if step.optimizer == "sgd":
         return torch.optim.SGD(groups, step.lr, step.momentum, foreach=True)
     return torch.optim.AdamW(groups, step.lr, betas=(step.momentum, 0.999), foreach=True)

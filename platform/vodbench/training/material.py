@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vodbench.arrays import Ints
+from vodbench.arrays import Floats, Ints
+from vodbench.boxes import has_area
+from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput
 from vodbench.footage import Dataset, Video
 from vodbench.provenance import SeenVideo
@@ -27,6 +29,17 @@ class Clip:
             return frames
         return frames[((np.arange(most) + 0.5) * len(frames) / most).astype(np.int64)]
 
+    def frame_before(self, frame: int, max_gap: int, rng: np.random.Generator) -> int:
+        """One of the `max_gap` frames before, or the frame itself if it is the first."""
+        return max(self.start, frame - int(rng.integers(1, max_gap + 1)))
+
+    def pairs(self, first: int, second: int) -> tuple[Floats, Floats]:
+        """The boxes in each of two frames of the tracks that are in both."""
+        a, b = self.video.labels.in_frame(first), self.video.labels.in_frame(second)
+        tracks, rows_a, rows_b = np.intersect1d(a.tracks, b.tracks, return_indices=True)
+        usable = (tracks != NO_TRACK) & has_area(a.xyxy[rows_a]) & has_area(b.xyxy[rows_b])
+        return a.xyxy[rows_a[usable]], b.xyxy[rows_b[usable]]
+
 
 @dataclass(frozen=True, eq=False)
 class Material:
@@ -39,7 +52,6 @@ class Material:
         validation: list[Clip] = []
         for dataset in datasets:
             for clip, is_held_out in _split(dataset, held_out):
-                clip.video.require_images()
                 (validation if is_held_out else training).append(clip)
         if not any(len(clip.video.labels.between(clip.start, clip.stop)) for clip in training):
             raise BadInput("the training frames have no labelled boxes")

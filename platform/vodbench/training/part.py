@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -10,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from vodbench.hardware import Device
 from vodbench.provenance import SeenVideo
 from vodbench.settings import Settings, as_list
-from vodbench.training.material import Material
+from vodbench.training.material import Clip, Material
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -27,7 +29,8 @@ class Part(ABC):
     sample_count: int  # in one epoch
     architecture: dict[str, Any]  # what the weights' card needs to rebuild the network
     classes: tuple[str, ...] = ()
-    inherited: tuple[SeenVideo, ...] = ()  # what the starting weights were trained on
+    lr_scales: Mapping["nn.Module", float] = MappingProxyType({})  # for submodules that should learn more slowly
+    inherited: Sequence[SeenVideo] = ()  # what the starting weights were trained on
 
     @abstractmethod
     def sample(self, index: int, rng: np.random.Generator) -> Batch:
@@ -68,6 +71,10 @@ class Step(Settings, ABC):
         """The weights that it starts from."""
         return []
 
+    @property
+    def reads_images(self) -> bool:
+        return True
+
     def lr_at(self, progress: float) -> float:
         """`progress` runs from 0 to 1."""
         if self.lr_drops is None:
@@ -76,7 +83,7 @@ class Step(Settings, ABC):
             decay = 0.1 ** sum(progress * self.epochs >= epoch for epoch in self.lr_drops)
         return self.lr * decay * (min(1.0, 0.05 + progress / self.warmup) if self.warmup else 1.0)
 
-    def frames_of(self, material: Material) -> list[tuple[int, int]]:
-        """The index of the training clip, and the frame, of each sample."""
-        clips = enumerate(material.training)
-        return [(k, frame) for k, clip in clips for frame in clip.frames(self.every, self.frames_per_video).tolist()]
+    def frames_of(self, material: Material) -> list[tuple[Clip, int]]:
+        """The clip and the frame of each sample."""
+        clips = material.training
+        return [(clip, frame) for clip in clips for frame in clip.frames(self.every, self.frames_per_video).tolist()]

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from vodbench.datasets.reading import DatasetList, DatasetSettings
+from vodbench.datasets.reading import DatasetList, DatasetSettings, chosen_datasets
 from vodbench.errors import BadInput, unknown
 from vodbench.files import output_path
 from vodbench.settings import Settings, as_list, blamed_on, read_yaml
 from vodbench.training.part import Step
 
 # What `train` may name, and the class of its settings in parts/NAME.py.
-_STEPS = {"efficientdet": "EfficientDetStep"}
+_STEPS = {"efficientdet": "EfficientDetStep", "salisa": "SalisaStep", "siamfc": "SiamFCStep", "dff": "DffStep"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ def read_recipe(path: Path, data: Sequence[Path] = (), out: Path | None = None) 
     content = read_yaml(path)
     with blamed_on(path):
         file = _File.model_validate(content, context={"folder": path.parent})
-        datasets = [DatasetSettings(path=folder) for folder in data] or file.datasets
-        if not datasets:
-            raise BadInput("names no data set; add 'datasets', or give --data")
+        datasets = chosen_datasets(file.datasets, data)
         out = out or (output_path(file.out, path.parent) if file.out else output_path(Path("weights", path.stem)))
         names_a_file = out.suffix == ".safetensors"
         steps: list[PlannedStep] = []

@@ -88,13 +88,16 @@ def _read_material(recipe: Recipe) -> Material:
     for entry, dataset in zip(recipe.datasets, datasets, strict=True):
         if entry.split is None and dataset.split in ("test", "val"):
             raise BadInput(f"{entry.path}: has only the split '{dataset.split}', which is for testing, not training")
+    if any(step.settings.reads_images for step in recipe.steps):
+        for video in (video for dataset in datasets for video in dataset.videos):
+            video.require_images()
     return Material.of(datasets, recipe.validation)
 
 
 def _job(recipe: Recipe, number: int, material: Material) -> Job:
     step = recipe.steps[number - 1]
     inputs = {name: file_sha256(Path(name)) for name in step.settings.input_files()}
-    settings = step.settings.model_dump(mode="json", exclude=set(_NO_EFFECT_ON_WEIGHTS))
+    settings = step.settings.model_dump(mode="json", exclude=set(_NO_EFFECT_ON_WEIGHTS), exclude_defaults=True)
     settings = {key: inputs.get(str(value), value) for key, value in settings.items()}  # so that the files may move
     clips = [(clip.video.labels_digest(), clip.stop) for clip in material.training]
     described: dict[str, object] = {

@@ -2,22 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.error import URLError
 
-import torch
 from effdet import EfficientDet, get_efficientdet_config
 from pydantic import Field
 
-from vodbench.detectors.efficientdet.coco_classes import COCO_CLASSES
+from vodbench.detectors.coco import COCO_CLASSES, download_coco_weights
 from vodbench.detectors.kinds import EfficientDetName
-from vodbench.digests import file_sha256
 from vodbench.errors import BadInput
-from vodbench.files import SHIPPED
 from vodbench.provenance import Provenance
 from vodbench.settings import Settings, Size, blamed_on
-from vodbench.weights import State, load_weights
+from vodbench.weights import State, fill, load_weights, provenance_of, under
 
-PART = "efficientdet"
 ANCHORS_PER_CELL = 9
 CLASS_LAYER = "class_net.predict.conv_pw"
 _LARGEST_STRIDE = 128
@@ -61,13 +56,7 @@ class Checkpoint:
 
     def build(self, architecture: Architecture) -> EfficientDet:
         network = architecture.build(self.class_count)
-        try:
-            network.load_state_dict(self.state)
-        except RuntimeError as error:
-            first_fault = str(error).splitlines()[1].strip()[:160]
-            raise BadInput(
-                f"{self.path}: not weights of tf_efficientdet_{architecture.model}: {first_fault}"
-            ) from error
+        fill(network, self.state, f"{self.path}: not weights of tf_efficientdet_{architecture.model}")
         return network
 
 
@@ -77,14 +66,15 @@ def read_checkpoint(weights: str, model: EfficientDetName | None) -> Checkpoint:
         raise BadInput("'weights: imagenet' leaves the heads random, so it can only start a training")
     if weights == "coco" and model is None:
         raise BadInput("needs a 'model', from d0 to d7")
-    path = _download_coco(str(model)) if weights == "coco" else Path(weights)
+    path = Path(weights)
+    if weights == "coco":
+        path = download_coco_weights(get_efficientdet_config(f"tf_efficientdet_{model}").url)
     state, card = load_weights(path)
     # Trainers wrap the network in effdet's bench and in DistributedDataParallel. Anchors are rebuilt.
     state = {name.removeprefix("module.").removeprefix("model."): tensor for name, tensor in state.items()}
     state.pop("anchors.boxes", None)
-    provenance = Provenance(
-        sha256=file_sha256(path), trained_on=card.trained_on if card else (), shipped=path.parent == SHIPPED
-    )
+    state = under("detector.", state) or state  # a detector that was trained together with another part
+    provenance = provenance_of(path, card)
     with blamed_on(path):
         if f"{CLASS_LAYER}.weight" not in state:
             raise BadInput("not the weights of an EfficientDet")
@@ -101,16 +91,3 @@ def read_checkpoint(weights: str, model: EfficientDetName | None) -> Checkpoint:
 
 def _class_count(state: State) -> int:
     return len(state[f"{CLASS_LAYER}.weight"]) // ANCHORS_PER_CELL
-
-
-def _download_coco(model: str) -> Path:
-    """Keeps the file where effdet does, so that the two share it."""
-    url = get_efficientdet_config(f"tf_efficientdet_{model}").url
-    path = Path(torch.hub.get_dir()) / "checkpoints" / url.rsplit("/", 1)[1]
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.rsplit("-", 1)[1], progress=False)
-        except (URLError, OSError, RuntimeError) as error:
-            raise BadInput(f"cannot download the COCO weights ({error}). Save {url} as {path}") from error
-    return path

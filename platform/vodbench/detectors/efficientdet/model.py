@@ -14,17 +14,17 @@ from vodbench import meter
 from vodbench.arrays import Floats, Image, Ints
 from vodbench.boxes import centres, clip, has_area, nms, sides
 from vodbench.detections import Detections
+from vodbench.detectors.base import Features
+from vodbench.detectors.coco import class_names
 from vodbench.detectors.efficientdet.architecture import ANCHORS_PER_CELL, Architecture, read_checkpoint
 from vodbench.detectors.efficientdet.rewrite import rewrite
 from vodbench.detectors.kinds import EfficientDetSettings
-from vodbench.detectors.model import Model
-from vodbench.errors import BadInput
+from vodbench.detectors.model import SplitModel
 from vodbench.hardware import Device
-from vodbench.network.pixels import fitted_size, resize
+from vodbench.network.pixels import fitted_size, letterbox
 from vodbench.network.wrapper import Network
 from vodbench.provenance import Provenance
 
-PADDING_COLOUR = tuple(round(255 * mean) for mean in IMAGENET_DEFAULT_MEAN)
 _CANDIDATES = 5000  # the best (anchor, class) pairs, which go into NMS
 
 
@@ -43,20 +43,29 @@ class Normalise(nn.Module):
         return (pixels - self.mean) / self.std
 
 
-class _FromPixels(nn.Module):
-    """(1, 3, H, W) to logits (9, classes, cells) and deltas (9, 4, cells), an order that needs no transposing."""
+class _Backbone(nn.Module):
+    def __init__(self, detector: EfficientDet) -> None:
+        super().__init__()
+        self.normalise, self.backbone = Normalise(), detector.backbone
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.backbone(self.normalise(pixels)))
+
+
+class _Heads(nn.Module):
+    """Gives logits (9, classes, cells) and deltas (9, 4, cells), an order that needs no transposing."""
 
     def __init__(self, detector: EfficientDet) -> None:
         super().__init__()
-        self.normalise, self.detector = Normalise(), detector
+        self.fpn, self.heads = detector.fpn, nn.ModuleList([detector.class_net, detector.box_net])
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        heads = self.detector(self.normalise(pixels))
-        joined = (torch.cat([level.flatten(2) for level in levels], dim=2) for levels in heads)
+    def forward(self, *maps: Tensor) -> tuple[Tensor, ...]:
+        pyramid = self.fpn(list(maps))
+        joined = (torch.cat([level.flatten(2) for level in head(pyramid)], dim=2) for head in self.heads)
         return tuple(head.reshape(ANCHORS_PER_CELL, -1, head.shape[2]) for head in joined)
 
 
-class EfficientDetModel(Model):
+class EfficientDetModel(SplitModel):
     def __init__(
         self,
         detector: EfficientDet,
@@ -66,70 +75,76 @@ class EfficientDetModel(Model):
         settings: EfficientDetSettings,
         device: Device,
     ) -> None:
-        super().__init__(device)
+        super().__init__(settings, device)
         self.detector, self.architecture, self.settings = detector, architecture, settings
         self.classes, self.provenance = classes, provenance
         yxyx = Anchors.from_config(detector.config).boxes.double().numpy()
         anchors = yxyx[:, [1, 0, 3, 2]].reshape(-1, ANCHORS_PER_CELL, 4).swapaxes(0, 1).reshape(-1, 4)
-        self._anchor_centres, self._anchor_sides = centres(anchors), sides(anchors)
+        self._anchors = np.concatenate([centres(anchors), sides(anchors)], axis=1).T.copy()  # x, y, width, height
         self._min_logit = float(torch.tensor(settings.min_score).logit())
 
     @classmethod
     def load(cls, settings: EfficientDetSettings, device: Device) -> Self:
         checkpoint = read_checkpoint(settings.weights, settings.model)
-        classes, count = settings.class_names or checkpoint.classes, checkpoint.class_count
-        if count != (len(classes) if classes else 1):
-            raise BadInput(f"{checkpoint.path}: has {count} classes; name them in order in 'class_names'")
+        classes = class_names(checkpoint.path, checkpoint.class_count, settings.class_names or checkpoint.classes)
         architecture = checkpoint.architecture
         architecture = architecture.model_copy(update={"size": settings.size or architecture.size})
         return cls(checkpoint.build(architecture), architecture, classes, checkpoint.provenance, settings, device)
 
-    def build_network(self) -> Network:
-        precision, backend = self.settings.precision, self.settings.backend_on(self.device.gpu)
-        return Network(_FromPixels(self.detector), "detector", self.device, precision, backend, rewrite)
+    def build_networks(self) -> Sequence[Network]:
+        return self.wrap(_Backbone(self.detector), "backbone", rewrite), self.wrap(
+            _Heads(self.detector), "heads", rewrite
+        )
 
-    def predict(self, image: Image, wanted: Ints) -> Detections:
+    def input_size(self, width: int, height: int) -> tuple[int, int]:
+        return fitted_size(width, height, self.architecture.size)
+
+    def features(self, image: Image) -> Features:
+        size, canvas = (image.shape[1], image.shape[0]), self.architecture.canvas
+        picture = self.input_size(*size)
         with meter.stage("preprocess"):
-            canvas, scales = self._letterbox(image)
-        logits, deltas = self.network(canvas)
+            pixels = letterbox(image, picture, canvas, self.device.torch_name)
+        return Features(self.networks[0](pixels), size, picture, canvas)
+
+    def heads(self, features: Features, wanted: Ints) -> Detections:
+        logits, deltas = self.networks[1](*features.maps)
         with meter.stage("postprocess"):
             anchors, labels, scores, offsets = self._candidates(logits, deltas, wanted)
-            xyxy = clip(self._decode(anchors, offsets) / np.tile(scales, 2), image.shape[1], image.shape[0])
+            scales = np.tile(np.divide(features.image, features.picture), 2)
+            xyxy = clip(self._decode(anchors, offsets) * scales, *features.image)
             visible = np.flatnonzero(has_area(xyxy))  # not wholly in the padding
             best = nms(xyxy[visible], scores[visible], labels[visible], most=self.settings.max_detections)
             return Detections.untracked(xyxy, scores, labels)[visible[best]]
-
-    def _letterbox(self, image: Image) -> tuple[Tensor, Floats]:
-        """Scales the image to fit and pastes it top left. Returns the canvas and the scales of x and y."""
-        width, height = fitted_size(image.shape[1], image.shape[0], self.architecture.size)
-        device = self.device.torch_name
-        canvas = torch.empty((1, 3, *self.architecture.canvas[::-1]), device=device)
-        for channel, value in enumerate(PADDING_COLOUR):
-            canvas[0, channel].fill_(value)
-        canvas[0, :, :height, :width] = resize(image, width, height, device)
-        return canvas, np.array([width / image.shape[1], height / image.shape[0]])
 
     def _candidates(self, logits: Tensor, deltas: Tensor, wanted: Ints) -> tuple[Ints, Ints, Floats, Floats]:
         """The anchors, classes, scores and deltas of the best pairs of anchor and class."""
         if len(wanted) < logits.shape[1]:
             logits = logits.index_select(1, torch.from_numpy(wanted).to(logits.device))
         # The best pairs lie within the best anchors, and there are far fewer anchors to rank.
-        best = logits.amax(dim=1).flatten()
-        anchors = (best > self._min_logit).nonzero()[:, 0]
-        if len(anchors) > _CANDIDATES:
-            anchors = anchors[best[anchors].topk(_CANDIDATES, sorted=False).indices].sort().values
-        shapes, cells = anchors // logits.shape[2], anchors % logits.shape[2]
-        pairs, offsets = (head[shapes, :, cells].cpu().numpy() for head in (logits, deltas))
-        chosen = np.flatnonzero(pairs > self._min_logit)
-        if len(chosen) > _CANDIDATES:
-            chosen = np.sort(chosen[np.argpartition(pairs.flat[chosen], -_CANDIDATES)[-_CANDIDATES:]])
-        rows, columns = np.divmod(chosen, len(wanted))
+        best = logits.amax(dim=1).cpu().numpy().ravel()
+        anchors = _highest(best, self._min_logit)
+        pairs, offsets = _rows_of(anchors, logits, deltas)
+        rows, columns = np.divmod(_highest(pairs.ravel(), self._min_logit), len(wanted))
         scores = 1 / (1 + np.exp(-pairs[rows, columns].astype(np.float64)))
-        return anchors.cpu().numpy()[rows], wanted[columns], scores, offsets[rows].astype(np.float64)
+        return anchors[rows], wanted[columns], scores, offsets.take(rows, axis=0).astype(np.float64)
 
     def _decode(self, anchors: Ints, offsets: Floats) -> Floats:
         """`offsets` are y, x, log height and log width, relative to the anchor."""
-        anchor_sides = self._anchor_sides[anchors]
-        centre = self._anchor_centres[anchors] + offsets[:, 1::-1] * anchor_sides
-        half = np.exp(np.minimum(offsets[:, :1:-1], 50)) * anchor_sides / 2
-        return np.concatenate([centre - half, centre + half], axis=1)
+        x, y, width, height = self._anchors.take(anchors, axis=1)
+        x, y = x + offsets[:, 1] * width, y + offsets[:, 0] * height
+        half_width, half_height = (
+            np.exp(np.minimum(offsets[:, k], 50)) * side / 2 for k, side in ((3, width), (2, height))
+        )
+        return np.stack([x - half_width, y - half_height, x + half_width, y + half_height]).T
+
+
+def _highest(values: np.ndarray, floor: float) -> Ints:
+    """The indices of the highest values above `floor`."""
+    above = np.flatnonzero(values > floor)
+    return above if len(above) <= _CANDIDATES else above[np.argpartition(values[above], -_CANDIDATES)[-_CANDIDATES:]]
+
+
+def _rows_of(anchors: Ints, *heads: Tensor) -> list[np.ndarray]:
+    """From each (9, values, cells) head, (anchors, values). Only those leave the device."""
+    shapes, cells = (torch.from_numpy(part).to(heads[0].device) for part in np.divmod(anchors, heads[0].shape[2]))
+    return [head[shapes, :, cells].cpu().numpy() for head in heads]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vodbench.arrays import Ints
-from vodbench.boxes import has_area
+from vodbench.boxes import clip_to_frame, has_area
 from vodbench.detections import Detections
 from vodbench.frame import Frame
 from vodbench.methods.tracking.motion import Motion
@@ -31,9 +31,6 @@ class Tracks:
         """
         expected = self.motion.after(frame.time_s - self.time_s)
         factor = np.exp(-_DISTRUST * np.sqrt(expected.state_variance[:, 0])) if trust is None else trust
-        # Some data sets let boxes overhang the frame, so one may reach as far out as it was seen to.
-        seen = self.boxes.xyxy
-        low, high = np.minimum(seen[:, :2], 0), np.maximum(seen[:, 2:], (frame.width, frame.height))
-        xyxy = np.clip(expected.xyxy, np.tile(low, 2), np.tile(high, 2))
+        xyxy = clip_to_frame(expected.xyxy, self.boxes.xyxy, frame.width, frame.height)
         scores = self.boxes.scores - np.abs(self.boxes.scores) * (1 - factor)  # a negative score must fall too
         return replace(self.boxes, xyxy=xyxy, scores=scores)[has_area(xyxy)]

@@ -1,7 +1,7 @@
 """Fine-tunes EfficientDet on single frames."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +11,8 @@ from effdet import EfficientDet
 from pydantic import Field
 from torch import Tensor, nn
 
-from vodbench.arrays import Floats
-from vodbench.boxes import area, clip, sides
 from vodbench.classes import ClassMap
+from vodbench.detections import Detections
 from vodbench.detectors.efficientdet.architecture import (
     ANCHORS_PER_CELL,
     CLASS_LAYER,
@@ -21,22 +20,29 @@ from vodbench.detectors.efficientdet.architecture import (
     Checkpoint,
     read_checkpoint,
 )
-from vodbench.detectors.efficientdet.model import PADDING_COLOUR, EfficientDetModel, Normalise
+from vodbench.detectors.efficientdet.model import EfficientDetModel, Normalise
 from vodbench.detectors.kinds import EfficientDetName, EfficientDetSettings, WeightsSource
 from vodbench.detectors.model import ModelDetector
 from vodbench.errors import BadInput
+from vodbench.footage import Video
 from vodbench.hardware import Device
 from vodbench.provenance import Provenance
 from vodbench.settings import Size
-from vodbench.training.augment import Augmentation, augment
+from vodbench.training.augment import Augmentation
 from vodbench.training.detection_loss import DetectionLoss
 from vodbench.training.material import Clip, Material
 from vodbench.training.part import Batch, Part, Step
 from vodbench.training.validation import Results, validation_ap
+from vodbench.training.views import Viewer
 from vodbench.weights import State
 
 _VALIDATION_FRAMES = 500
-_LEAST_VISIBLE = 0.4  # a box that a crop leaves less of is ignored, not learnt
+
+Detect = Callable[[ModelDetector, Video, int], Detections]  # takes the frame's index
+
+
+def _plainly(detector: ModelDetector, video: Video, index: int) -> Detections:
+    return detector.detect(video.frame(index))
 
 
 class EfficientDetStep(Step):
@@ -67,69 +73,47 @@ class _WithLoss(nn.Module):
 
 class DetectorPart(Part):
     def __init__(self, step: EfficientDetStep, material: Material) -> None:
-        self._step, self._material, self._frames = step, material, step.frames_of(material)
+        self._material, self._frames = material, step.frames_of(material)
         self.classes, self.sample_count = material.classes, len(self._frames)
         start = None if step.weights == "imagenet" else read_checkpoint(step.weights, step.model)
         if start is None and step.model is None:
             raise BadInput("needs a 'model', from d0 to d7")
         base = start.architecture if start else Architecture.standard(step.model or "d0")
-        self._tested = base.model_copy(update=step.model_dump(include={"size", "anchor_scale"}, exclude_none=True))
-        self._trained = self._tested.model_copy(update={"size": step.crop or self._tested.size})
-        self.architecture = self._tested.model_dump()
+        self.tested = base.model_copy(update=step.model_dump(include={"size", "anchor_scale"}, exclude_none=True))
+        trained = self.tested.model_copy(update={"size": step.crop or self.tested.size})
+        self.viewer = Viewer(self.classes, step.augment, self.tested.size, trained.canvas)
+        self.architecture = self.tested.model_dump()
         if start is None:
-            detector = _from_imagenet(self._trained, len(self.classes))
+            detector = _from_imagenet(trained, len(self.classes))
         else:
-            detector = _from_checkpoint(start, self._trained, self.classes)
+            detector = _from_checkpoint(start, trained, self.classes)
             self.inherited = start.provenance.trained_on
         for layer in detector.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.momentum = 0.05  # effdet's 0.01 leaves the statistics of a short training far behind
         self.module = _WithLoss(detector)
-        self._detector = detector
+        self.network = detector
 
     def sample(self, index: int, rng: np.random.Generator) -> Batch:
-        source, frame = self._material.training[self._frames[index][0]], self._frames[index][1]
-        video, truth = source.video, source.video.labels.in_frame(frame)
-        unscored = video.unscored.in_frame(frame)
-        regions = np.concatenate([video.ignored_regions, unscored.xyxy[unscored.labels == 1]])
-        everything = clip(np.concatenate([truth.xyxy, regions]), video.width, video.height)
-        sizes = self._tested.size, self._trained.canvas
-        view = augment(video.frame(frame).pixels, everything, self._step.augment, *sizes, PADDING_COLOUR, rng)
+        return self.viewer.view(*self._frames[index], rng)
 
-        visible = clip(view.xyxy, *view.extent)
-        learnt = (area(visible) >= _LEAST_VISIBLE * area(view.xyxy)) & (sides(visible) >= 1).all(axis=1)
-        learnt[len(truth) :] = False
-        own_classes = np.array([self.classes.index(name) for name in source.dataset.classes])
-        return {
-            "pixels": view.pixels,
-            "boxes": _with_padding_row(visible[learnt]),
-            "labels": torch.from_numpy(np.append(own_classes[truth.labels[learnt[: len(truth)]]], -1)),
-            "ignored": _with_padding_row(visible[~learnt & (area(visible) > 0)]),
-            "known": torch.from_numpy(np.isin(np.arange(len(self.classes)), own_classes)),
-        }
-
-    def validate(self, device: Device) -> dict[str, float | None]:
-        detector = self._tested.build(len(self.classes))
+    def validate(self, device: Device, detect: Detect = _plainly) -> dict[str, float | None]:
+        detector = self.tested.build(len(self.classes))
         detector.load_state_dict(self.state())
         settings = EfficientDetSettings(backend="torch")  # compiling would outlast a short validation
-        model = EfficientDetModel(detector, self._tested, self.classes, Provenance(), settings, device)
+        model = EfficientDetModel(detector, self.tested, self.classes, Provenance(), settings, device)
         clips = self._material.validation
 
         def predict(held_out: Clip) -> Results:
-            detect = ModelDetector(model, held_out.dataset.classes).detect
+            bound = ModelDetector(model, held_out.dataset.classes)
             frames = held_out.frames(most=max(1, _VALIDATION_FRAMES // len(clips)))
-            return frames, [detect(held_out.video.frame(index)) for index in frames.tolist()]
+            return frames, [detect(bound, held_out.video, index) for index in frames.tolist()]
 
         with device.in_use():
             return validation_ap(clips, predict)
 
     def state(self) -> State:
-        return self._detector.state_dict()
-
-
-def _with_padding_row(xyxy: Floats) -> Tensor:
-    """So that a batch without boxes still has a box to take the best of."""
-    return torch.from_numpy(np.concatenate([xyxy, np.full((1, 4), -1.0)])).float()
+        return self.network.state_dict()
 
 
 def _from_imagenet(architecture: Architecture, class_count: int) -> EfficientDet:

@@ -1,0 +1,98 @@
+"""Deep Feature Flow (Zhu et al., CVPR 2017)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, cast
+
+from torch import Tensor
+
+from vodbench import meter
+from vodbench.detections import Detections
+from vodbench.detectors.base import Features, SplitDetector
+from vodbench.errors import BadInput
+from vodbench.frame import Frame
+from vodbench.methods.base import Interval, ReadsPixels, is_key
+from vodbench.methods.dff.flow_network import SHRINK, FlowNetwork, load_flow_network
+from vodbench.methods.dff.warping import warped_by
+from vodbench.network.parts import own_network
+from vodbench.network.pixels import letterbox
+from vodbench.network.wrapper import Network
+from vodbench.optical_flow import LEAST_DENSE_SIDE, DenseFlow, Flow, chained, grey
+from vodbench.settings import LocalPath
+
+
+@dataclass(frozen=True)
+class Dff(ReadsPixels):
+    """Runs the backbone on key frames only. For each other frame, the key's features are moved along the flow
+    between the two, and go through the neck and heads."""
+
+    detector: SplitDetector
+    interval: Interval
+    flow: Literal["dis", "network"] = "dis"
+    weights: LocalPath | None = None  # of the network, which is trained for one detector
+
+    def __post_init__(self) -> None:
+        if (self.flow == "network") != (self.weights is not None):
+            raise BadInput("'flow: network' and 'weights' go together; `vodbench train` makes the weights")
+
+    def weights_file(self) -> Path | None:
+        return self.weights
+
+    def check_weights(self) -> None:
+        if self.weights:
+            load_flow_network(self.weights)
+
+    def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
+        network = own_network(load_flow_network, self.weights, "flow") if self.weights else None
+        carrier: ByDis | ByNetwork | None = None
+        for frame in frames:
+            if is_key(frame, self.interval):
+                features = self.detector.features(frame)
+                carrier = ByNetwork(network, frame, features) if network else ByDis(frame, features)
+                yield self.detector.detect(frame)
+            else:
+                yield (self.detector.heads(carrier.features_in(frame)) if carrier else Detections.empty()).made_by(
+                    "warped"
+                )
+
+
+class ByDis:
+    """The flow is chained from frame to frame, since DIS loses a small object that has moved far."""
+
+    def __init__(self, key: Frame, features: Features) -> None:
+        self._previous, self._features, self._search = key, features, DenseFlow()
+        self._to_key: Flow | None = None
+
+    def features_in(self, frame: Frame) -> Features:
+        width, height = self._features.picture
+        size = max(width // SHRINK, LEAST_DENSE_SIDE), max(height // SHRINK, LEAST_DENSE_SIDE)
+        step = self._search(grey(frame, size), grey(self._previous, size))
+        self._to_key, self._previous = step if self._to_key is None else chained(step, self._to_key), frame
+        return warped_by(self._features, self._to_key)
+
+
+class ByNetwork:
+    def __init__(self, network: Network, key: Frame, features: Features) -> None:
+        channels = [level.shape[1] for level in features.maps]
+        if channels != (trained := cast(FlowNetwork, network.module).channels):
+            raise BadInput(f"the flow network is for a backbone with the channels {trained}, not {channels}")
+        self._network, self._key, self._features = network, key, features
+
+    def features_in(self, frame: Frame) -> Features:
+        maps = self._features.maps
+        return replace(
+            self._features, maps=self._network(self._input(frame), self._input(self._key), *maps)[: len(maps)]
+        )
+
+    def _input(self, frame: Frame) -> Tensor:
+        picture, canvas = (
+            tuple(max(1, n // SHRINK) for n in size) for size in (self._features.picture, self._features.canvas)
+        )
+
+        def shrink() -> Tensor:
+            pixels = frame.pixels
+            with meter.stage("flow"):
+                return letterbox(pixels, picture, canvas, self._network.device.torch_name)
+
+        return frame.shared(("letterbox", picture, canvas), shrink)
