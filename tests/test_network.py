@@ -54,6 +54,17 @@ def test_a_compiled_network_that_disagrees_is_not_used(caplog):
     assert network.backend == "torch" and "outputs are off" in caplog.text
 
 
+def test_a_network_that_cannot_be_exported_still_runs(caplog):
+    class Unexportable(nn.Module):
+        def forward(self, x):
+            return (torch.fft.rfft(x).abs(),)
+
+    network = Network(Unexportable(), "net", Device(), backend="onnxruntime")
+
+    assert network(torch.ones(4))[0].tolist() == [4, 0, 0]
+    assert network.backend == "torch" and "does not run" in caplog.text
+
+
 def test_backends_and_precisions_suit_the_device():
     assert [choose_backend("auto", "fp32", gpu, True) for gpu in (False, True)] == ["onnxruntime", "cuda_graph"]
     assert choose_backend("auto", "bf16", False, True) == "torch"

@@ -46,7 +46,7 @@ def test_a_folders_model_gives_the_librarys_own_boxes(family, scenes, tmp_path):
         outputs = model(**processor(PIL.Image.fromarray(frame.pixels), return_tensors="pt"))
     expected = processor.post_process_object_detection(outputs, 0.001, [(540, 960)])[0]
 
-    found = detector(tmp_path, ("car", "dog")).detect(frame)
+    found = detector(tmp_path, ("car", "dog"), backend="torch").detect(frame)
 
     assert len(found) > 0 and found.labels.tolist() == expected["labels"].tolist()
     assert found.xyxy == pytest.approx(clip(expected["boxes"].numpy(), 960, 540), abs=0.01)
@@ -72,7 +72,7 @@ def test_detr_gives_its_stored_boxes_and_its_known_macs(real_data):
 
     found = detector("facebook/detr-resnet-50", dataset.classes, size="768x576").detect(frame)
     with meter.Stopwatch() as cost:
-        detector("facebook/detr-resnet-50", dataset.classes, size="960x540").detect_image(frame.pixels)
+        detector("facebook/detr-resnet-50", dataset.classes, size="960x540", backend="torch").detect_image(frame.pixels)
 
     assert np.min(iou_matrix(expected.xyxy[expected.scores > 0.5], found.xyxy).max(axis=1)) > 0.99
     assert cost.macs / 1e9 == pytest.approx(49.018, abs=5e-4)

@@ -1,5 +1,6 @@
 """The `vodbench` command."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,3 +18,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BadInput as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter spends a second on torch's objects as it exits

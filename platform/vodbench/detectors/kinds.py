@@ -39,7 +39,6 @@ WeightsSource = Annotated[str, AfterValidator(_weights_name_or_path)]
 
 class ModelSettings(Settings, ABC):
     offers: ClassVar[tuple[type, ...]] = (Detector, ImageDetector)
-    compile_pays: ClassVar[bool]
 
     size: Size | None = None
     classes: dict[str, str] | None = None
@@ -47,8 +46,11 @@ class ModelSettings(Settings, ABC):
     precision: Precision = "fp32"
     backend: Backend = "auto"
 
+    def compile_pays(self, gpu: bool) -> bool:
+        return True
+
     def backend_on(self, gpu: bool) -> str:
-        return choose_backend(self.backend, self.precision, gpu, self.compile_pays)
+        return choose_backend(self.backend, self.precision, gpu, self.compile_pays(gpu))
 
     @abstractmethod
     def load(self, device: Device) -> "Model": ...
@@ -60,7 +62,6 @@ class ModelSettings(Settings, ABC):
 
 class EfficientDetSettings(ModelSettings):
     offers = (Detector, ImageDetector, SplitDetector)
-    compile_pays = True
 
     kind: Literal["efficientdet"] = "efficientdet"
     model: EfficientDetName | None = None
@@ -75,10 +76,11 @@ class EfficientDetSettings(ModelSettings):
 
 
 class TransformersSettings(ModelSettings):
-    compile_pays = False  # it gains little, and each size of video would be compiled anew
-
     kind: Literal["transformers"] = "transformers"
     model: Annotated[str, AfterValidator(_hub_name_or_folder)]
+
+    def compile_pays(self, gpu: bool) -> bool:
+        return not gpu  # many of these models wait for the GPU mid-way, which a CUDA graph cannot hold
 
     def load(self, device: Device) -> "Model":
         from vodbench.detectors.transformers import TransformersModel
@@ -88,13 +90,15 @@ class TransformersSettings(ModelSettings):
 
 class TorchvisionSettings(ModelSettings):
     offers = (Detector, ImageDetector, SplitDetector)
-    compile_pays = False
 
     kind: Literal["torchvision"] = "torchvision"
     model: Literal["fasterrcnn_resnet50_fpn", "fasterrcnn_resnet101_fpn"] = "fasterrcnn_resnet50_fpn"
     weights: WeightsSource = "coco"
     class_names: ClassNames | None = None
     max_detections: int = Field(default=100, ge=1, le=5000)
+
+    def compile_pays(self, gpu: bool) -> bool:
+        return False  # each number of proposals would be compiled anew
 
     def load(self, device: Device) -> "Model":
         from vodbench.detectors.torchvision import FasterRcnnModel

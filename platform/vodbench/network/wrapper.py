@@ -76,12 +76,16 @@ class Network:
             module = self._rewrite(module, self.backend)
         if self.precision != "fp32":
             module = _HalfPrecision(module, _HALVES[self.precision])
-        run = BACKENDS[self.backend](module.eval(), example)
-        error = max(_relative_error(*pair) for pair in zip(run(*example), expected, strict=True))
-        if error <= _TOLERANCES[self.precision]:
-            run(*example)  # the second call is the first at full speed
-            return _Prepared(run, cost)
-        cause = f"in {self.precision} on {self.backend}, the network's outputs are off by {error:.2%}"
+        try:
+            run = BACKENDS[self.backend](module.eval(), example)
+            error = max(_relative_error(*pair) for pair in zip(run(*example), expected, strict=True))
+        except Exception as failure:  # exporters and runtimes share no narrower class
+            cause = f"the network does not run in {self.precision} on {self.backend} ({str(failure)[:200]})"
+        else:
+            if error <= _TOLERANCES[self.precision]:
+                run(*example)  # the second call is the first at full speed
+                return _Prepared(run, cost)
+            cause = f"in {self.precision} on {self.backend}, the network's outputs are off by {error:.2%}"
         if self.precision != "fp32":
             raise BadInput(f"{cause}; choose a higher precision")
         _log.warning("%s, so it runs on plain torch instead", cause)

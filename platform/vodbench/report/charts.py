@@ -1,5 +1,6 @@
 """Curves of accuracy against cost."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from itertools import cycle
@@ -41,14 +42,13 @@ def _chart(
         best.sort(key=lambda row: cost(row) or 0.0)
         line = {"color": "#e2e2e2", "width": 9, "shape": "hv"}
         figure.add_scatter(**_points(best, cost), mode="lines", line=line, name="Pareto front", hoverinfo="skip")
-    curves = grouped(rows, lambda row: (row.run, _curve_name(row)))
     symbols = {method: cycle(_SYMBOLS) for method in colours}
-    for (_, name), curve in sorted(curves.items(), key=lambda item: item[0][1]):
+    for curve in sorted(grouped(rows, _curve_key).values(), key=lambda curve: _curve_name(curve[0])):
         curve.sort(key=lambda row: row.interval or 0)
         method = curve[0].method
         figure.add_scatter(
             **_points(curve, cost),
-            name=escape(name),  # plotly reads names as HTML
+            name=escape(_curve_name(curve[0])),  # plotly reads names as HTML
             mode="lines+markers+text",
             text=[str(row.interval or "") for row in curve],
             textposition="top center",
@@ -60,11 +60,12 @@ def _chart(
         )
     return figure.update_layout(
         template="plotly_white",
-        height=500,
+        height=560,
         margin={"l": 60, "r": 20, "t": 20, "b": 60},
         xaxis={"title": escape(axis), "type": "log", "dtick": "D2", "minorloglabels": "complete"},
         yaxis={"title": "AP (%)"},
         showlegend=True,
+        legend={"orientation": "h", "y": -0.15},
     )
 
 
@@ -72,11 +73,10 @@ def _points(rows: list[Row], cost: Callable[[Row], float | None]) -> dict[str, l
     return {"x": [cost(row) for row in rows], "y": [100 * (row.ap or 0.0) for row in rows]}
 
 
-def _curve_name(row: Row) -> str:
+def _curve_key(row: Row) -> tuple[str, str]:
     """A curve runs along the interval, with all else equal."""
-    others = (
-        f"{value}" if "detector" in key else f"{key}={value}"
-        for key, value in row.settings.items()
-        if key != "interval"
-    )
-    return f"{row.method} ({', '.join(others)})"
+    return row.run, repr((row.method, {key: value for key, value in row.settings.items() if key != "interval"}))
+
+
+def _curve_name(row: Row) -> str:
+    return re.sub(r"(?<= )\w*detector=| interval=\d+", "", row.config)

@@ -12,7 +12,11 @@ from vodbench.report.charts import method_colours, tradeoff_charts
 from vodbench.report.ranking import Standings
 from vodbench.store.run_reader import StoredRun
 
-_CHART_OPTIONS = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
+_CHART_OPTIONS = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],  # not the one that uploads the chart
+    "toImageButtonOptions": {"format": "svg"},
+}
 
 
 def as_html(runs: Sequence[StoredRun], tables: Sequence[Standings]) -> str:
