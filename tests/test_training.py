@@ -208,12 +208,22 @@ def test_a_changed_recipe_trains_again_and_keeps_the_earlier_weights(tmp_path, s
 def test_two_cpu_workers_train_through_ray(tmp_path, scenes):
     done = vodbench("train", recipe(tmp_path, scenes, STEP | {"epochs": 2}), "--workers", 2)
 
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     state, card = load_weights(tmp_path / "weights/a.safetensors")
     start = load_weights(SHIPPED / "demo_detector.safetensors")[0]
     steps = state["backbone.bn1.num_batches_tracked"] - start["backbone.bn1.num_batches_tracked"]
     assert steps == 4  # 16 samples, at two for each of two workers
     assert card.validation and done.stdout.strip().endswith("a.safetensors")
+
+
+def test_a_broken_image_that_one_worker_meets_stops_both_with_one_message(tmp_path):
+    write_detrac(tmp_path / "data", split="Train", images=6)
+    write(tmp_path / "data/Insight-MVT_Annotation_Train/MVI_1/img00002.jpg", "junk")
+
+    done = vodbench("train", recipe(tmp_path, tmp_path / "data"), "--workers", 2)
+
+    assert done.returncode == 2 and "Traceback" not in done.stderr + done.stdout
+    assert "img00002.jpg: not a readable image" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

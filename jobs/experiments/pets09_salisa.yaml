@@ -9,3 +9,5 @@ methods:
   - {method: two_detector, detector: d0, light_detector: plain, interval: 8}
   - {name: SALISA, method: salisa, detector: d0, light_detector: zoomed, interval: 8, tau: [0.3, 0.5],
      weights: ../../weights/pets09_salisa/d0-salisa.safetensors}
+  - {name: SALISA on a detector that never saw a warp, method: salisa, detector: d0, light_detector: plain, interval: 8,
+     tau: 0.3, weights: ../../weights/pets09_salisa/sampler.safetensors}

@@ -152,7 +152,7 @@ def _train(job: "Job", placement: Placement) -> None:
         job.run(Worker(Device(placement.local_gpu(), core_count())))
         return
     job.build()  # shows bad settings at once, and fetches the starting weights once
-    with connected(placement.address, show_logs=True):
+    with connected(placement.address, for_training=True):
         from vodbench.cluster.training import train_on_ray
 
         train_on_ray(job, placement.workers, placement.gpu)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
-from vodbench.cluster.environment import new_token, private_environment
+from vodbench.cluster.environment import free_port, new_token, private_environment
 from vodbench.errors import BadInput
 from vodbench.hardware import core_count
 
@@ -18,23 +18,29 @@ _token_of_this_process = cache(new_token)  # Ray reads the token once and keeps 
 
 
 @contextmanager
-def connected(address: str | None = None, show_logs: bool = False) -> Iterator[None]:
-    """Without an address or RAY_ADDRESS, which a job's driver has, Ray is started here."""
+def connected(address: str | None = None, for_training: bool = False) -> Iterator[None]:
+    """Without an address or RAY_ADDRESS, which a job's driver has, Ray is started here.
+
+    Ray Train needs the dashboard, which stays on loopback, and its workers' output is the progress.
+    """
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield  # the caller's own connection
         return
     address = address or os.environ.get("RAY_ADDRESS") or "local"
-    with _local_ray(show_logs) if address == "local" else _remote_ray(address, show_logs):
+    with _local_ray(for_training) if address == "local" else _remote_ray(address, for_training):
         yield
 
 
 @contextmanager
-def _local_ray(show_logs: bool) -> Iterator[None]:
+def _local_ray(for_training: bool) -> Iterator[None]:
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="vodbench-ray-"))
         token = os.environ.get("RAY_AUTH_TOKEN") or _token_of_this_process()
         variables = private_environment(Path(home), token)
-        private_home, real_home = {"HOME": variables.pop("HOME")}, {"HOME": variables["VODBENCH_REAL_HOME"]}
+        private_home = {"HOME": variables.pop("HOME")}
+        variables["RAY_GCS_SERVER_PORT"] = port = str(free_port())
+        # Without an address, Ray Train's helpers turn to whichever Ray was last started on this machine.
+        for_workers = {"HOME": variables["VODBENCH_REAL_HOME"], "RAY_ADDRESS": f"127.0.0.1:{port}"}
         stack.enter_context(_environment(variables))
         import ray
 
@@ -43,21 +49,23 @@ def _local_ray(show_logs: bool) -> Iterator[None]:
             ray.init(
                 address="local",
                 num_cpus=core_count(),
-                include_dashboard=False,
+                include_dashboard=for_training,
+                dashboard_host="127.0.0.1",
+                dashboard_port=free_port(),
                 logging_level=logging.ERROR,
-                log_to_driver=show_logs,
-                runtime_env={"env_vars": real_home},
+                log_to_driver=for_training,
+                runtime_env={"env_vars": for_workers},
             )
         yield
 
 
 @contextmanager
-def _remote_ray(address: str, show_logs: bool) -> Iterator[None]:
+def _remote_ray(address: str, for_training: bool) -> Iterator[None]:
     import ray
 
     _log.info("Connecting to Ray at %s", address)
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=show_logs)
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=for_training)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise BadInput(f"cannot connect to Ray at {address}: {error}") from error
     try:

@@ -8,6 +8,7 @@ private home with that file, and a token, since anyone who reaches a Ray without
 import os
 import secrets
 import site
+import socket
 from pathlib import Path
 
 
@@ -27,3 +28,12 @@ def private_environment(home: Path, token: str) -> dict[str, str]:
         "RAY_AUTH_TOKEN": token,
         "ORT_DISABLE_TELEMETRY": "1",
     }
+
+
+def free_port(preferred: int = 0) -> int:
+    with socket.socket() as probe:
+        try:
+            probe.bind(("", preferred))
+        except OSError:
+            probe.bind(("", 0))
+        return probe.getsockname()[1]

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from platformdirs import user_state_path
 
-from vodbench.cluster.environment import new_token, private_environment
+from vodbench.cluster.environment import free_port, new_token, private_environment
 from vodbench.errors import BadInput
 from vodbench.hardware import core_count
 
@@ -25,6 +25,7 @@ _START_TIMEOUT_S = 120
 class _Head:
     pid: int
     created: float  # tells the process from a later one with the same id
+    port: int
     dashboard_port: int
 
     def process(self) -> psutil.Process | None:
@@ -58,8 +59,20 @@ def stop_head() -> bool:
         for member in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 member.kill()
+    if head is not None:
+        _forget_address(head.port)
     shutil.rmtree(_folder(), ignore_errors=True)
     return process is not None
+
+
+def _forget_address(port: int) -> None:
+    """Ray notes the last head's address, and a later `ray.init()` of any program would wait for it."""
+    from ray._common.utils import get_ray_address_file
+
+    note = Path(get_ray_address_file(None))
+    with contextlib.suppress(OSError):
+        if note.read_text().strip().endswith(f":{port}"):
+            note.unlink()
 
 
 def _folder() -> Path:
@@ -82,20 +95,20 @@ def _start() -> _Head:
     # A job's `#!/usr/bin/env python3` must find the Python that has vodbench.
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", os.defpath)])
     environment["PYTHONUNBUFFERED"] = "1"
-    dashboard_port, log = _free_port(8265), folder / "ray.log"
+    port, dashboard_port, log = free_port(6379), free_port(8265), folder / "ray.log"
     command = [
         *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block", "--disable-usage-stats"),
-        f"--port={_free_port(6379)}",
+        f"--port={port}",
         "--dashboard-host=127.0.0.1",
         f"--dashboard-port={dashboard_port}",
-        f"--dashboard-agent-listen-port={_free_port(52365)}",
+        f"--dashboard-agent-listen-port={free_port(52365)}",
         f"--num-cpus={core_count()}",
     ]
     with log.open("wb") as output:
         process = subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
-    head = _Head(process.pid, psutil.Process(process.pid).create_time(), dashboard_port)
+    head = _Head(process.pid, psutil.Process(process.pid).create_time(), port, dashboard_port)
     (folder / "head.json").write_text(json.dumps(asdict(head)))
     deadline = time.monotonic() + _START_TIMEOUT_S
     while "--block" not in (said := log.read_text(errors="replace")):  # Ray prints this heading once it is up
@@ -104,12 +117,3 @@ def _start() -> _Head:
             raise BadInput(f"Ray did not start:\n{said[-2000:]}")
         time.sleep(0.2)
     return head
-
-
-def _free_port(preferred: int) -> int:
-    with socket.socket() as probe:
-        try:
-            probe.bind(("", preferred))
-        except OSError:
-            probe.bind(("", 0))
-        return probe.getsockname()[1]

@@ -6,12 +6,13 @@ from typing import Any
 import ray
 from ray import train
 from ray.train.torch import TorchTrainer
+from ray.util.queue import Queue
 
 from vodbench.cluster.resources import slots
 from vodbench.errors import BadInput
 from vodbench.hardware import Device, has_gpu
 from vodbench.progress import log_to_stderr
-from vodbench.training.loop import Worker
+from vodbench.training.loop import StoppedTogether, Worker
 from vodbench.training.steps import Job
 
 _RESTARTS = 3  # after a worker or a node is lost; each resumes from the last checkpoint
@@ -25,10 +26,11 @@ def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
     fitting = (n for n in range(int(resources.get("CPU", 0)), 0, -1) if slots(n, gpu) >= count)
     if (threads := next(fitting, None)) is None:
         raise BadInput(f"the cluster has no room for {count} workers with a core{' and a GPU' * gpu} each")
+    faults = Queue(actor_options={"num_cpus": 0})
     with tempfile.TemporaryDirectory(prefix="vodbench-train-") as scratch:  # or Ray writes to ~/ray_results
         trainer = TorchTrainer(
             _train,
-            train_loop_config={"job": ray.put(job), "gpu": gpu, "threads": threads},
+            train_loop_config={"job": ray.put(job), "gpu": gpu, "threads": threads, "faults": faults},
             scaling_config=train.ScalingConfig(num_workers=count, use_gpu=gpu, resources_per_worker={"CPU": threads}),
             run_config=train.RunConfig(storage_path=scratch, failure_config=train.FailureConfig(_RESTARTS)),
         )
@@ -38,10 +40,15 @@ def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
             raise next(
                 (cause for cause in error.worker_failures.values() if isinstance(cause, BadInput)), error
             ) from None
+    if not faults.empty():
+        raise faults.get()
 
 
 def _train(config: dict[str, Any]) -> None:
     log_to_stderr()
     context = train.get_context()
     device = Device(config["gpu"] and has_gpu(), config["threads"])
-    ray.get(config["job"]).run(Worker(device, context.get_world_rank(), context.get_world_size()))
+    try:
+        ray.get(config["job"]).run(Worker(device, context.get_world_rank(), context.get_world_size()))
+    except StoppedTogether as fault:  # Ray would print its traceback, and try again
+        config["faults"].put(fault)

@@ -52,7 +52,9 @@ def _one_thread(_: int) -> None:
     cv2.setNumThreads(0)
 
 
-def batches(part: Part, seed: int, starts: range, size: int, device: torch.device, loaders: int) -> Iterator[Batch]:
+def batches(
+    part: Part, seed: int, starts: range, size: int, device: torch.device, loaders: int
+) -> Iterator[Batch | BadInput]:
     """A batch of `size` samples from each position in `starts`, made by `loaders` other processes."""
     loader = DataLoader(
         _Stream(part, seed),
@@ -63,6 +65,8 @@ def batches(part: Part, seed: int, starts: range, size: int, device: torch.devic
         pin_memory=device.type == "cuda",
     )
     for batch in loader:
-        if isinstance(batch, BadInput):
-            raise batch
-        yield {key: tensor.to(device, non_blocking=True) for key, tensor in batch.items()}
+        yield (
+            batch
+            if isinstance(batch, BadInput)
+            else {key: tensor.to(device, non_blocking=True) for key, tensor in batch.items()}
+        )

@@ -20,6 +20,10 @@ _log = logging.getLogger(__name__)
 _MOST_LOADERS = 14
 
 
+class StoppedTogether(BadInput):
+    """Bad input that every worker knows of."""
+
+
 @dataclass(frozen=True)
 class Worker:
     """This process's place among those that train together. With several, torch.distributed is set up."""
@@ -32,6 +36,18 @@ class Worker:
     def leads(self) -> bool:
         """One worker reports, validates and writes."""
         return self.rank == 0
+
+    def stop_together(self, fault: BadInput | None) -> None:
+        """Raises on every worker if any has a fault. One that stopped alone would leave the others waiting."""
+        faults: list[BadInput | None] = [fault]
+        if self.count > 1:
+            flag = torch.tensor(int(fault is not None), device=self.device.torch_name)
+            torch.distributed.all_reduce(flag)
+            if flag:
+                faults *= self.count
+                torch.distributed.all_gather_object(faults, fault)
+        for found in filter(None, faults):
+            raise StoppedTogether(str(found))
 
 
 def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: Worker) -> None:
@@ -52,6 +68,7 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
     progress, mean_loss, saved_at = Progress(total, "samples", first), None, monotonic()
     with progress if worker.leads else nullcontext():
         for position, batch in zip(positions, batches(part, seed, own, step.batch_size, device, loaders), strict=True):
+            worker.stop_together(batch if isinstance(batch, BadInput) else None)
             torch.manual_seed(hash((seed, position, worker.rank)))  # for dropout
             for group in optimizer.param_groups:
                 group["lr"] = group["lr_scale"] * step.lr_at(position / total)
@@ -63,8 +80,9 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
             nn.utils.clip_grad_norm_(module.parameters(), step.clip_gradients)
             scaler.step(optimizer)
             scaler.update()
-            if not math.isfinite(value := loss.item()):
-                raise BadInput(f"the loss became {value} at epoch {position / part.sample_count:.2f}; lower 'lr'")
+            value, epoch = loss.item(), position / part.sample_count
+            diverged = BadInput(f"the loss became {value} at epoch {epoch:.2f}; lower 'lr'")
+            worker.stop_together(None if math.isfinite(value) else diverged)
             if not worker.leads:
                 continue
 
