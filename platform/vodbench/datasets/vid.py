@@ -48,7 +48,6 @@ CLASSES = {
     "n02391049": "zebra",
 }
 _LABELS = {name: label for label, names in enumerate(CLASSES.items()) for name in names}
-_FIELDS = ("trackid", "name", "xmin", "ymin", "xmax", "ymax")
 _NOMINAL_FPS = 30.0  # the labels do not say; the source videos have 25 to 30
 
 
@@ -104,7 +103,7 @@ def _frame_files(folder: Path) -> list[str]:
 
 
 def _read_object(item: Element, frame: int, path: str) -> tuple[float, ...]:
-    field = {child.tag: child.text for child in item.iter(_FIELDS)}
+    field = {child.tag: child.text for child in item.iter()}
     try:
         name, track = (field["name"] or "").strip().lower(), int(field["trackid"])
         x1, y1, x2, y2 = (float(field["xmin"]), float(field["ymin"]), float(field["xmax"]), float(field["ymax"]))
