@@ -174,6 +174,25 @@ def test_new_images_settings_or_weights_are_never_answered_from_the_store(tmp_pa
     assert redone(on_pixels(weights="w.safetensors")) == both
 
 
+def test_a_worker_reloads_replaced_weights_and_refuses_others(tmp_path):
+    from vodbench.detectors.kinds import EfficientDetSettings
+    from vodbench.digests import file_sha256
+    from vodbench.engine.models import models_unloaded_after, pinned_model
+    from vodbench.engine.tasks import PinnedModel
+    from vodbench.hardware import Device
+    from vodbench.weights import load_weights, save_weights
+
+    file = shutil.copy(SHIPPED / "demo_detector.safetensors", tmp_path / "w.safetensors")
+    settings, (state, card) = EfficientDetSettings(weights=str(file)), load_weights(file)
+    with models_unloaded_after():
+        first = pinned_model(PinnedModel(settings, file_sha256(file)), Device())
+        assert pinned_model(PinnedModel(settings, file_sha256(file)), Device()) is first
+        save_weights(file, state, card.model_copy(update={"fingerprint": "new"}))
+        assert pinned_model(PinnedModel(settings, file_sha256(file)), Device()) is not first
+        with pytest.raises(BadInput, match="not those that the run started with"):
+            pinned_model(PinnedModel(settings, "another"), Device())
+
+
 def test_a_missing_image_stops_the_run_before_it_starts(tmp_path, on_pixels):
     (tmp_path / "data/Insight-MVT_Annotation_Test/MVI_2/img00002.jpg").unlink()
     with pytest.raises(BadInput, match=r"MVI_2: 1 of the 3 images are missing, the first being img00002\.jpg"):

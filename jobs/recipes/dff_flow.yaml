@@ -1,4 +1,4 @@
-# A flow network for `dff` with demo_heavy. It takes about six minutes on an H100, and is not shipped.
+# A flow network for `dff` with demo_heavy. It is sized for a GPU, and its weights are not shipped.
 datasets:
   - rendered: {scenes: 1000, frames: 21}
 out: ../../weights/demo

@@ -15,18 +15,19 @@ if TYPE_CHECKING:
 _loaded: dict[tuple[str, Device], "Model"] = {}
 
 
-def loaded_model(settings: ModelSettings, device: Device) -> "Model":
+def loaded_model(settings: ModelSettings, device: Device, afresh: bool = False) -> "Model":
     key = settings.model_dump_json(exclude={"classes"}), device
-    if key not in _loaded:
+    if afresh or key not in _loaded:
         _loaded[key] = settings.load(device)
     return _loaded[key]
 
 
 def pinned_model(pinned: PinnedModel, device: Device) -> "Model":
-    model = loaded_model(pinned.settings, device)
-    if model.provenance.record.sha256 != pinned.sha256:
-        raise BadInput("this worker's weights are not those that the run started with")
-    return model
+    for afresh in (False, True):  # a worker may outlive a run, and hold what the file was then
+        model = loaded_model(pinned.settings, device, afresh)
+        if model.provenance.record.sha256 == pinned.sha256:
+            return model
+    raise BadInput("this worker's weights are not those that the run started with")
 
 
 @contextmanager
