@@ -14,6 +14,11 @@ def xyxy_to_xywh(xyxy: Floats) -> Floats:
     return np.concatenate([xyxy[:, :2], sides(xyxy)], axis=1)
 
 
+def around(centre: Floats, size: Floats) -> Floats:
+    """The inverse of `centres` and `sides`."""
+    return np.concatenate([centre - size / 2, centre + size / 2], axis=1)
+
+
 def sides(xyxy: Floats) -> Floats:
     """Widths and heights, (..., 2)."""
     return xyxy[..., 2:] - xyxy[..., :2]

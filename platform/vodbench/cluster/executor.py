@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from vodbench.cluster.resources import slots
+from vodbench.cluster.resources import slots, uses_gpus
 from vodbench.engine.tasks import Failure, OnProgress, VideoResult, VideoTask
 from vodbench.engine.worker import run_task
 from vodbench.errors import BadInput
@@ -20,7 +20,7 @@ class OnRay:
     """Needs a connection. `workers` is the most videos in progress at once; None is all that the cluster fits."""
 
     def __init__(self, workers: int | None, threads: int, wants_gpu: bool | None) -> None:
-        self.gpu = ray.cluster_resources().get("GPU", 0) >= 1 if wants_gpu is None else wants_gpu
+        self.gpu = uses_gpus(wants_gpu)
         self._workers = workers
         self._threads = threads
         if not slots(self._threads, self.gpu):

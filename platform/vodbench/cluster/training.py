@@ -8,7 +8,7 @@ from ray import train
 from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
 
-from vodbench.cluster.resources import slots
+from vodbench.cluster.resources import slots, uses_gpus
 from vodbench.errors import BadInput
 from vodbench.hardware import Device, has_gpu
 from vodbench.progress import log_to_stderr
@@ -21,7 +21,7 @@ _RESTARTS = 3  # after a worker or a node is lost; each resumes from the last ch
 def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
     """Needs a connection. By default there is a worker for each GPU, or else one. They share the cores evenly."""
     resources = ray.cluster_resources()
-    gpu = resources.get("GPU", 0) >= 1 if wants_gpu is None else wants_gpu
+    gpu = uses_gpus(wants_gpu)
     count = workers or (max(1, int(resources.get("GPU", 0))) if gpu else 1)
     fitting = (n for n in range(int(resources.get("CPU", 0)), 0, -1) if slots(n, gpu) >= count)
     if (threads := next(fitting, None)) is None:

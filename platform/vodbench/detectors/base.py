@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from vodbench.arrays import Image
+import numpy as np
+
+from vodbench.arrays import Floats, Image
 from vodbench.detections import Detections
 from vodbench.frame import Frame
 
@@ -35,6 +37,10 @@ class Features:
     image: tuple[int, int]  # width and height, as the next two
     picture: tuple[int, int]
     canvas: tuple[int, int]
+
+    def in_image(self, xyxy: Floats) -> Floats:
+        """Boxes on the canvas, in the image's pixels."""
+        return xyxy * np.tile(np.divide(self.image, self.picture), 2)
 
 
 class SplitDetector(Detector, Protocol):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torchvision.models.detection import FasterRCNN, FasterRCNN_ResNet50_FPN_Weights
@@ -102,9 +101,8 @@ class FasterRcnnModel(SplitModel):
             pooled = rois.box_roi_pool(dict(zip(_LEVELS, features.maps, strict=True)), proposals, sizes)
             logits, deltas = self.networks[2](pooled)
             (xyxy,), (scores,), (labels,) = rois.postprocess_detections(logits, deltas, proposals, sizes)
-            scales = np.tile(np.divide(features.image, features.picture), 2)
             return Detections.untracked(
-                xyxy.cpu().double().numpy() * scales, scores.cpu().double().numpy(), labels.cpu().numpy() - 1
+                features.in_image(xyxy.cpu().double().numpy()), scores.cpu().double().numpy(), labels.cpu().numpy() - 1
             )
 
     def _proposals(self, features: Features) -> list[Tensor]:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from scipy.ndimage import gaussian_filter1d
 
 from vodbench.arrays import Floats, Image
-from vodbench.boxes import centres, sides
+from vodbench.boxes import around, centres, sides
 from vodbench.network.pixels import PADDING_COLOUR, fitted_size, resize
 from vodbench.settings import Fraction, Settings
 
@@ -68,8 +68,7 @@ def jittered(xyxy: Floats, spread: float, rng: np.random.Generator) -> Floats:
     """Boxes with a detector's errors. `spread` is their standard deviation, as a share of a side."""
     size = sides(xyxy)
     centre = centres(xyxy) + size * rng.normal(0, spread, size.shape)
-    half = size * np.exp(rng.normal(0, spread, size.shape)) / 2
-    return np.concatenate([centre - half, centre + half], axis=1)
+    return around(centre, size * np.exp(rng.normal(0, spread, size.shape)))
 
 
 def recolour(image: Image, strength: float, rng: np.random.Generator) -> Image:

@@ -110,8 +110,7 @@ class EfficientDetModel(SplitModel):
         logits, deltas = self.networks[1](*features.maps)
         with meter.stage("postprocess"):
             anchors, labels, scores, offsets = self._candidates(logits, deltas, wanted)
-            scales = np.tile(np.divide(features.image, features.picture), 2)
-            xyxy = clip(self._decode(anchors, offsets) * scales, *features.image)
+            xyxy = clip(features.in_image(self._decode(anchors, offsets)), *features.image)
             visible = np.flatnonzero(has_area(xyxy))  # not wholly in the padding
             best = nms(xyxy[visible], scores[visible], labels[visible], most=self.settings.max_detections)
             return Detections.untracked(xyxy, scores, labels)[visible[best]]

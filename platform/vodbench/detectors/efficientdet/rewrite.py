@@ -5,6 +5,8 @@ around any operator that lacks it: padding, means, and products that broadcast. 
 of the time, so for that backend each such operator is replaced by an equal that has the layout.
 """
 
+from itertools import pairwise
+
 import torch
 from effdet.efficientdet import ConvBnAct2d, FpnCombine, SeparableConv2d
 from timm.layers import Conv2dSame
@@ -37,8 +39,7 @@ def rewrite(network: nn.Module, backend: str) -> nn.Module:
 def _fold_batch_norms(parent: nn.Module) -> None:
     """Folds each batch norm into the convolution before it. The heads' are per level, and stay."""
     if isinstance(parent, ConvBnAct2d | SeparableConv2d) or hasattr(parent, "bn1"):
-        children = list(parent.named_children())
-        for (conv_name, conv), (norm_name, norm) in zip(children, children[1:], strict=False):  # noqa: RUF007
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))  # timm's hold the activation

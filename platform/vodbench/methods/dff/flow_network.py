@@ -1,6 +1,7 @@
 """A small FlowNetS with a scale field, which is trained for one detector."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -12,7 +13,6 @@ from vodbench.weights import fill, load_part
 
 SHRINK = 2  # flow is found at half the detector's input size
 _WIDTHS = (16, 32, 48, 64, 96)  # at strides 4 to 64 of the detector's input
-_STRIDES = (8, 16, 32)  # those of the flows that it gives
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -29,7 +29,7 @@ class FlowNetwork(nn.Module):
         self.stem = _conv(6, _WIDTHS[0], 5, 2)
         self.down = nn.ModuleList(
             nn.Sequential(_conv(inputs, outputs, 3, 2), _conv(outputs, outputs))
-            for inputs, outputs in zip(_WIDTHS, _WIDTHS[1:], strict=False)  # noqa: RUF007
+            for inputs, outputs in pairwise(_WIDTHS)
         )
         self.narrow = nn.ModuleList(_conv(_WIDTHS[k + 2], _WIDTHS[k + 1], 1) for k in range(3))
         self.merge = nn.ModuleList(_conv(_WIDTHS[k + 1], _WIDTHS[k + 1]) for k in range(3))

@@ -13,6 +13,8 @@ from vodbench.boxes import clip, has_area
 from vodbench.detections import Detections
 from vodbench.methods.salisa.field import source_of_boxes
 
+WORKING_SCALE = 2  # of the warped image against the detector's input, in training too
+
 
 def working_size(frame: tuple[int, int], detector_input: tuple[int, int]) -> tuple[int, int]:
     """The size of the warped image: up to twice what the detector takes, and the shape of the frame.
@@ -20,7 +22,7 @@ def working_size(frame: tuple[int, int], detector_input: tuple[int, int]) -> tup
     The detector then shrinks it as it does any frame, with the same anti-aliasing and padding. So its gain over
     a plain frame comes from the warp alone.
     """
-    scale = min(1.0, 2 * max(detector_input[0] / frame[0], detector_input[1] / frame[1]))
+    scale = min(1.0, WORKING_SCALE * max(detector_input[0] / frame[0], detector_input[1] / frame[1]))
     return max(1, round(frame[0] * scale)), max(1, round(frame[1] * scale))
 
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from vodbench.arrays import Floats, Ints
-from vodbench.boxes import centres, sides
+from vodbench.boxes import around, centres, sides
 
 # Standard deviations in box sizes, for the centre and for the sides.
 _DETECTION_NOISE = np.repeat([0.015, 0.02], 2)
@@ -45,8 +45,7 @@ class Motion:
 
     @property
     def xyxy(self) -> Floats:
-        centre, half = self.state[:, :2], np.maximum(self.state[:, 2:], 0) / 2
-        return np.concatenate([centre - half, centre + half], axis=1)
+        return around(self.state[:, :2], np.maximum(self.state[:, 2:], 0))
 
     @property
     def error_variance(self) -> Floats:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import grid_sample, interpolate, pad
 
 from vodbench.arrays import Floats
-from vodbench.boxes import centres, clip, has_area, sides
+from vodbench.boxes import around, centres, clip, has_area, sides
 from vodbench.detections import Detections
 from vodbench.detectors.kinds import WeightsSource
 from vodbench.detectors.model import ModelDetector
@@ -21,6 +21,7 @@ from vodbench.methods.salisa.attention import DEFAULT_FLOOR, Floor, attention_fi
 from vodbench.methods.salisa.field import FIELD_CELLS, identity_grid, jacobian, warp_pixels, warped_boxes
 from vodbench.methods.salisa.saliency import saliency_map
 from vodbench.methods.salisa.sampler import Sampler, load_sampler
+from vodbench.methods.salisa.warp import WORKING_SCALE
 from vodbench.network.pixels import PADDING_COLOUR
 from vodbench.settings import Fraction, LocalPath
 from vodbench.training.augment import Augmentation, jittered
@@ -31,7 +32,6 @@ from vodbench.weights import State, load_part
 
 _BACKGROUND_WEIGHT = 0.1  # beside the saliency map's own 1 and 0.5
 _VALIDATION_MAPS = 256
-_WORKING_SCALE = 2  # as in `working_size`
 
 
 class SalisaStep(Step):
@@ -127,8 +127,7 @@ def _rearranged(video: Video, frame: int, rng: np.random.Generator) -> Floats:
     xyxy = xyxy[rng.random(len(xyxy)) < rng.uniform(0.1, 1.3)]
     scale = np.exp(rng.uniform(-0.5, 0.5, 2)) * rng.choice([-1, 1], 2)
     centre = ((centres(xyxy) - 0.5) * scale + 0.5 + rng.uniform(-0.3, 0.3, 2)) % 1
-    half = sides(xyxy) * np.exp(rng.uniform(-0.7, 0.7, 2)) / 2
-    moved = np.concatenate([centre - half, centre + half], axis=1)
+    moved = around(centre, sides(xyxy) * np.exp(rng.uniform(-0.7, 0.7, 2)))
     return moved[:, [1, 0, 3, 2]] if rng.random() < 0.5 else moved
 
 
@@ -150,7 +149,7 @@ class _ThroughTheWarp(nn.Module):
     def _warp(self, field: Tensor, sample: Batch) -> Batch:
         """As at test time: warp the picture, shrink it, and only then pad it."""
         width, height = sample["extent"].tolist()
-        columns, rows = max(1, width // _WORKING_SCALE), max(1, height // _WORKING_SCALE)
+        columns, rows = max(1, width // WORKING_SCALE), max(1, height // WORKING_SCALE)
         picture = warp_pixels(field, sample["pixels"][:, :height, :width].float())
         picture = interpolate(picture[None], (rows, columns), mode="bilinear", antialias=True)[0]
         colour = picture.new_tensor(PADDING_COLOUR)[:, None, None]
@@ -172,7 +171,7 @@ class EndToEnd(Part):
         self._alone = SamplerAlone(step, material)
         shared = step.model_dump(include={"out", "epochs", "augment"})
         self._detector = DetectorPart(EfficientDetStep(train="efficientdet", weights=step.detector, **shared), material)
-        size = _WORKING_SCALE * self._detector.tested.size[0], _WORKING_SCALE * self._detector.tested.size[1]
+        size = WORKING_SCALE * self._detector.tested.size[0], WORKING_SCALE * self._detector.tested.size[1]
         self._viewer = replace(self._detector.viewer, fit=size, canvas=size)
         self.sample_count, self.classes = len(self._frames), self._detector.classes
         self.architecture = self._detector.architecture

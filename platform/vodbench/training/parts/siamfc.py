@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from vodbench.arrays import Image
-from vodbench.boxes import centres, iou, sides
+from vodbench.boxes import around, centres, iou, sides
 from vodbench.errors import BadInput
 from vodbench.hardware import Device
 from vodbench.methods.siamfc.crops import Cropper, context_side
@@ -125,8 +125,7 @@ class SiamesePart(Part):
         trackers = Trackers(self._network, self._network.geometry, device.torch_name, image, first)
         for frame in range(start + 1, end + 1):
             trackers.advance(clip.video.frame(frame).pixels)
-        half = sides(first) * trackers.scale[:, None] / 2
-        return iou(np.concatenate([trackers.centre - half, trackers.centre + half], axis=1), last).tolist()
+        return iou(around(trackers.centre, sides(first) * trackers.scale[:, None]), last).tolist()
 
     def state(self) -> State:
         return self._network.state_dict()
