@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -22,6 +22,7 @@ from vodbench.settings import Settings, as_list, blamed_on, read_yaml
 
 DEMO = SHIPPED / "demo.yaml"
 MAX_CONFIGS = 10_000
+Pictures = Literal["auto", "all", "none"]  # in the report; auto leaves out those of a user's own footage
 _NEEDS: dict[type, str] = {
     ImageDetector: "a detector that takes pixels",
     SplitDetector: "a detector that can be split into backbone and heads (efficientdet or torchvision)",
@@ -63,6 +64,7 @@ class Experiment:
     detectors: dict[str, DetectorSettings]  # those that a config uses
     configs: Sequence[Config]
     threads: int
+    pictures: Pictures
 
     def describe(self) -> dict[str, Any]:
         """In the form of an experiment file, with every sweep and default written out."""
@@ -71,6 +73,7 @@ class Experiment:
             "detectors": {name: d.model_dump(mode="json", exclude_none=True) for name, d in self.detectors.items()},
             "methods": [{"method": c.method, **c.settings, "name": c.name} for c in self.configs],
             "threads": self.threads,
+            "pictures": self.pictures,
         }
 
 
@@ -80,6 +83,7 @@ class _File(Settings):
     methods: Annotated[list[dict[str, Any]], BeforeValidator(as_list), Field(min_length=1)]
     protocol: Protocol | None = None  # for each data set that names none
     threads: int = Field(default=1, ge=1)
+    pictures: Pictures = "auto"
 
 
 def read_experiment(path: Path, data: Sequence[Path] = ()) -> Experiment:
@@ -104,7 +108,7 @@ def read_experiment(path: Path, data: Sequence[Path] = ()) -> Experiment:
                     if configs.setdefault(config.name, config) != config:
                         raise BadInput(f"another config is already named '{config.name}'")
     used = {name: detectors[name] for config in configs.values() for name in config.detectors.values()}
-    return Experiment(path, datasets, used, list(configs.values()), file.threads)
+    return Experiment(path, datasets, used, list(configs.values()), file.threads, file.pictures)
 
 
 def _expand(entry: dict[str, Any], folder: Path, room: int) -> Iterator[Config]:

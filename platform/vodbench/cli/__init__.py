@@ -5,7 +5,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from vodbench.cli.commands import app
+from vodbench.cli import inspecting, recommending, results, running, scoring, training  # noqa: F401 (the commands)
+from vodbench.cli.app import app
 from vodbench.errors import BadInput
 from vodbench.progress import log_to_stderr
 

@@ -1,0 +1,1 @@
+"""Recommends a config for a user's own cameras."""
