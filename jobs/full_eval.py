@@ -1,7 +1,10 @@
 #!/usr/bin/env python3
-"""`vodbench run` as a Ray job: ray job submit -- jobs/full_eval.py [EXPERIMENT.yaml] [OPTIONS]"""
+"""`vodbench run` as a Ray job: ray job submit --working-dir . -- jobs/full_eval.py [EXPERIMENT.yaml] [OPTIONS]"""
 
 import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "platform"))  # it need not be installed
 
 from vodbench.cli import main
 

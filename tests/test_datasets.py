@@ -98,7 +98,8 @@ def test_mot17_scores_only_flagged_pedestrians(tmp_path):
         ("1,1,1,1,-9,9\n", "negative"),
         ("1.5,1,1,1,9,9\n", "frame is not a whole number"),
         ("frame,id,x1,y1,x2,y2\n1,1,1,1,9,9\n", "'x2' stands where this format has width"),
-        (MOT15.encode("utf-16"), "UTF-8"),
+        (("# caméra\n" + MOT15).encode("cp1252"), "save it as UTF-8"),
+        ("1;1;1.234;1,5;9;9\n", "either may mark thousands"),
     ],
 )
 def test_faulty_mot_text_is_refused_with_its_place(tmp_path, text, message):
@@ -150,7 +151,7 @@ def test_choosing_videos_frames_and_rate(tmp_path):
 
 
 def test_folders_that_are_not_one_data_set(tmp_path):
-    with pytest.raises(BadInput, match="no labels found"):
+    with pytest.raises(BadInput, match="holds no data set"):
         read(tmp_path)
     write_detrac(tmp_path / "a")
     shutil.copytree(tmp_path / "a", tmp_path / "b")

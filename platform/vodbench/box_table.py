@@ -1,13 +1,16 @@
 """Boxes of many frames: labels, or stored detections."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
 from vodbench.arrays import Floats, Ints, Mask
 from vodbench.detections import Detections
+from vodbench.errors import BadInput
+
+MAX_BOXES = 10_000  # in one frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,12 @@ class BoxTable:
     def arrays(self) -> tuple[Ints, Floats, Floats, Ints, Ints]:
         return self.frames, self.xyxy, self.scores, self.labels, self.tracks
 
+    def refuse_crowded(self, place: object) -> None:
+        """Tracking and suppression compare every pair of a frame's boxes."""
+        frames = self.frames
+        if (crowded := frames[MAX_BOXES:] == frames[: max(len(frames) - MAX_BOXES, 0)]).any():
+            raise BadInput(f"{place}: frame {frames[crowded.argmax()]} has more than {MAX_BOXES:,} boxes")
+
     def starts(self, length: int) -> Ints:
         """(length + 1,): frame f has the rows from starts[f] up to starts[f + 1]."""
         return np.searchsorted(self.frames, np.arange(length + 1))
@@ -55,6 +64,10 @@ class BoxTable:
     def between(self, start: int, stop: int) -> "BoxTable":
         """The rows of the frames from `start` up to `stop`."""
         return self[slice(*np.searchsorted(self.frames, (start, stop)))]
+
+    def excerpt(self, start: int, stop: int) -> "BoxTable":
+        """As `between`, with the frames counted from `start`."""
+        return replace(part := self.between(start, stop), frames=part.frames - start)
 
     def in_frame(self, frame: int) -> Detections:
         return Detections(*self.between(frame, frame + 1).arrays()[1:])

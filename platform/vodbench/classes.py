@@ -30,6 +30,12 @@ def plain(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
+def own_names(own: Sequence[str] | None, stated: Mapping[str, str] | None) -> tuple[str, ...]:
+    """The classes that a detector gives to footage without labels."""
+    names = stated.values() if stated else own or ["object"]
+    return tuple({plain(name): name for name in names if name != "N/A"}.values())
+
+
 @dataclass(frozen=True, eq=False)
 class ClassMap:
     targets: Ints  # for each of the detector's classes, the data set's class or DROPPED

@@ -96,6 +96,16 @@ class Placement:
         workers = self.workers or (torch.cuda.device_count() if self.gpu is not False else 1)
         return workers <= 1 and not (self.address or os.environ.get("RAY_ADDRESS"))
 
+    def local_workers(self, gpu: bool, threads: int) -> int:
+        """How many videos would be in progress at once on this machine."""
+        if self.workers is not None:
+            return max(1, self.workers)
+        if not gpu:
+            return max(1, core_count() // threads)
+        import torch
+
+        return torch.cuda.device_count()
+
     def local_gpu(self) -> bool:
         """Whether work in this process runs on a GPU."""
         if self.gpu and not has_gpu():
@@ -117,5 +127,8 @@ def _cpu_name() -> str:
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, under Slurm's affinity or a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return cores if quota == "max" else max(1, min(cores, int(quota) // int(period)))

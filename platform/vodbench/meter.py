@@ -33,6 +33,13 @@ class Cost:
         self.macs_complete &= other.macs_complete
         self.ms_complete &= other.ms_complete
 
+    def shares(self, count: int) -> Iterator["Cost"]:
+        """Even parts, whose MACs add up exactly."""
+        stage_ms = {stage: ms / count for stage, ms in self.stage_ms.items()}
+        for k in range(count):
+            macs = None if self.macs is None else (self.macs + k) // count
+            yield Cost(stage_ms, macs, self.macs_complete, self.ms_complete)
+
     def settle(self, payer: object) -> None:
         """Adds, in full, each piece of shared work that `payer` has not yet been charged for."""
         while self.uses:

@@ -6,28 +6,13 @@ from numpy.typing import NDArray
 
 from vodbench import meter
 from vodbench.arrays import Floats, Mask
-from vodbench.frame import Frame
+from vodbench.scaling import Grey
 
-Grey = NDArray[np.uint8]  # (height, width)
 Flow = NDArray[np.float32]  # (height, width, 2), x and y in pixels
 
 STAGE = "flow"
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 LEAST_DENSE_SIDE = 64  # OpenCV's DIS fails on an image much smaller
-
-
-def grey(frame: Frame, size: tuple[int, int]) -> Grey:
-    """The frame at that width and height, shared among configs."""
-
-    def convert() -> Grey:
-        pixels = frame.pixels
-        with meter.stage(STAGE):
-            image = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-            while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:  # halving is fast, and anti-aliases
-                image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR), np.uint8)
-
-    return frame.shared(("grey", size), convert)
 
 
 def sparse_flow(before: Grey, after: Grey, points: Floats) -> tuple[Floats, Mask]:

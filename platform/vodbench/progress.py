@@ -35,7 +35,7 @@ class Progress:
         self._show(last=True)
 
     def advance(self, count: int) -> None:
-        self._done = min(self._total, self._done + count)  # work that is retried is reported twice
+        self._done = min(self._total, self._done + count)
         if monotonic() - self._shown_at >= _SECONDS_BETWEEN_LINES[self._terminal]:
             self._show()
         if count and self._first is None:

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from vodbench.digests import digest, file_sha256
+from vodbench.digests import digest
 from vodbench.footage import Dataset, Video
 
 
@@ -21,8 +21,7 @@ class SeenVideo(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, video: Video, split: str) -> Self:
-        images, labels = video.images, video.labels
-        first_image = file_sha256(images.file(0))[:20] if images and 0 in images.names else None
+        labels, first_image = video.labels, video.images.first_digest() if video.images else None
         first_labels = digest(labels.frames[:1], labels.xyxy[:1].round(1))
         return cls(
             name=video.name, split=split, frames=video.length, first_image=first_image, first_labels=first_labels

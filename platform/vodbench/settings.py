@@ -1,26 +1,30 @@
 """Reading users' YAML files into checked settings."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import yaml
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
     ValidationError,
     ValidationInfo,
     model_validator,
 )
 
 from vodbench.errors import BadInput, unknown
-from vodbench.files import local_path
+from vodbench.files import local_copy, read_text
+from vodbench.paths import AnyPath, RemotePath, parse_path
 
+_MOST_DEPTH, _MOST_VALUES = 32, 1_000_000  # in a YAML file, with its aliases written out
 MAX_SIDE = 8192  # of a network's input
 
 
@@ -38,7 +42,7 @@ class Settings(BaseModel):
         return given
 
 
-def folder_of(info: ValidationInfo) -> Path:
+def folder_of(info: ValidationInfo) -> AnyPath:
     return (info.context or {}).get("folder", Path())
 
 
@@ -55,14 +59,66 @@ def _parse_size(value: Any) -> Any:
     return int(match[1]), int(match[2] or match[1])
 
 
-_Side = Annotated[int, Field(ge=32, le=MAX_SIDE)]
-Size = Annotated[tuple[_Side, _Side], BeforeValidator(_parse_size)]  # width, height
-LocalPath = Annotated[Path, AfterValidator(lambda path, info: local_path(path, folder_of(info)))]
+def _parse_path(value: Any, info: ValidationInfo) -> AnyPath:
+    if not isinstance(value, str | Path | RemotePath):
+        raise ValueError("expected a path")
+    return parse_path(value, folder_of(info))
+
+
+Side = Annotated[int, Field(ge=32, le=MAX_SIDE)]
+Size = Annotated[tuple[Side, Side], BeforeValidator(_parse_size)]  # width, height
+PathSetting = Annotated[AnyPath, PlainValidator(_parse_path), PlainSerializer(str, when_used="json")]  # or a URI
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def fields_as_settings(given: type, reserved: Collection[str]) -> dict[str, Any]:
+    """A dataclass's fields, in the form that pydantic's `create_model` takes. Paths start at the file's folder."""
+    if not is_dataclass(given):
+        raise BadInput(f"{given.__name__}: must be a dataclass, whose fields are its settings")
+    try:
+        hints = get_type_hints(given, include_extras=True)
+    except NameError as error:
+        raise BadInput(f"{given.__name__}: the type of a field is not imported: {error}") from error
+    paths: dict[Any, Any] = {Path: PathSetting, Path | None: PathSetting | None}
+    definitions: dict[str, Any] = {}
+    for field in (field for field in fields(given) if field.init):
+        if field.name in reserved:
+            raise BadInput(f"{given.__name__}: a field may not be called '{field.name}', which vodbench uses")
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        hint = next((own for plain, own in paths.items() if plain == hints[field.name]), hints[field.name])
+        definitions[field.name] = hint, ... if default is MISSING else default
+    return definitions
+
+
+def files_among(values: Iterable[object]) -> list[Path]:
+    """The files that settings name, on this machine's disk."""
+    paths = [value for value in values if isinstance(value, AnyPath) and not value.is_dir()]
+    return [local_copy(path) for path in paths]
 
 
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text for the settings' types to read, since YAML 1.1 takes `010` for 8 and `no` for false."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._sizes: dict[int, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        mark = self.peek_event().start_mark
+        self._depth += 1
+        if self._depth > _MOST_DEPTH:
+            raise yaml.MarkedYAMLError(problem=f"it is nested more than {_MOST_DEPTH} deep", problem_mark=mark)
+        is_alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
+        self._depth -= 1
+        if not is_alias:
+            children = [] if isinstance(node, yaml.ScalarNode) else node.value
+            children = [part for pair in children for part in pair] if isinstance(node, yaml.MappingNode) else children
+            # A child that has no size yet holds itself.
+            self._sizes[id(node)] = 1 + sum(self._sizes.get(id(child), _MOST_VALUES) for child in children)
+            if self._sizes[id(node)] > _MOST_VALUES:
+                raise yaml.MarkedYAMLError(problem=f"it has more than {_MOST_VALUES:,} values", problem_mark=mark)
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -78,15 +134,17 @@ for _tag in ("bool", "int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: AnyPath) -> dict[str, Any]:
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: object) -> dict[str, Any]:
     try:
-        content = yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from error
+        content = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BadInput(f"{path}{line}: not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except yaml.YAMLError as error:
         raise BadInput(f"{path}: not valid YAML: {error}") from error
     if not isinstance(content, dict):
         raise BadInput(f"{path}: expected settings in the form 'key: value'")

@@ -8,11 +8,12 @@ from typing import Any
 import torch
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 
 from vodbench.digests import file_sha256
 from vodbench.errors import BadInput
-from vodbench.files import SHIPPED, write_atomically
+from vodbench.files import SHIPPED, local_copy, write_atomically
+from vodbench.paths import AnyPath
 from vodbench.provenance import Provenance, SeenVideo, WeightsRecord
 from vodbench.settings import blamed_on
 
@@ -33,26 +34,23 @@ class Card(BaseModel, frozen=True):
     fingerprint: str  # of all that went into the training
 
 
-def save_weights(path: Path, state: State, card: Card) -> None:
+def save_weights(path: AnyPath, state: State, card: Card) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in state.items()}
     write_atomically(path, save(tensors, {_CARD_KEY: card.model_dump_json()}))
 
 
-def load_weights(path: Path) -> tuple[State, Card | None]:
+def load_weights(path: AnyPath | str) -> tuple[State, Card | None]:
     """Reads safetensors, or a state dict that torch saved. Only our own files have a card."""
-    if not path.is_file():
-        raise BadInput(f"{path}: no such file")
-    with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"  # its JSON header follows an 8-byte length
+    file, card = local_copy(path), card_in(path)
     with blamed_on(path):
-        state, card = _read_safetensors(path) if is_safetensors else (_read_checkpoint(path), None)
+        state = load_file(file) if _is_safetensors(file) else _read_checkpoint(file)
         for name, tensor in state.items():
             if not tensor.isfinite().all():
                 raise BadInput(f"{name} holds NaN or infinity")
     return state, card
 
 
-def load_part(path: Path, part: str) -> tuple[State, Card]:
+def load_part(path: AnyPath, part: str) -> tuple[State, Card]:
     """Reads weights that `vodbench train` wrote for that part."""
     state, card = load_weights(path)
     if card is None or card.part != part:
@@ -60,8 +58,24 @@ def load_part(path: Path, part: str) -> tuple[State, Card]:
     return state, card
 
 
-def provenance_of(path: Path, card: Card | None) -> Provenance:
-    record = WeightsRecord(sha256=file_sha256(path), shipped=path.parent == SHIPPED)
+def card_in(path: AnyPath | str) -> Card | None:
+    if not _is_safetensors(file := local_copy(path)):
+        return None
+    with blamed_on(path):
+        try:
+            with safe_open(file, "pt") as opened:
+                text = (opened.metadata() or {}).get(_CARD_KEY)
+        except SafetensorError as error:
+            raise BadInput(f"damaged safetensors file: {error}") from error
+        card = Card.model_validate_json(text) if text else None
+        if card and card.format_version > WEIGHTS_FORMAT:
+            raise BadInput(f"has weights format {card.format_version}, which needs a newer vodbench")
+    return card
+
+
+def provenance_of(path: AnyPath | str) -> Provenance:
+    file, card = local_copy(path), card_in(path)
+    record = WeightsRecord(sha256=file_sha256(file), shipped=file.parent == SHIPPED)
     return Provenance(record, card.trained_on if card else ())
 
 
@@ -78,17 +92,9 @@ def under(prefix: str, state: State) -> State:
     return {name.removeprefix(prefix): tensor for name, tensor in state.items() if name.startswith(prefix)}
 
 
-def _read_safetensors(path: Path) -> tuple[State, Card | None]:
-    try:
-        with safe_open(path, "pt") as file:
-            state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-            text = (file.metadata() or {}).get(_CARD_KEY)
-    except SafetensorError as error:
-        raise BadInput(f"damaged safetensors file: {error}") from error
-    card = Card.model_validate_json(text) if text else None
-    if card and card.format_version > WEIGHTS_FORMAT:
-        raise BadInput(f"has weights format {card.format_version}, which needs a newer vodbench")
-    return state, card
+def _is_safetensors(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(9)[8:] == b"{"  # its JSON header follows an 8-byte length
 
 
 def _read_checkpoint(path: Path) -> State:

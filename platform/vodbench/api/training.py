@@ -1,14 +1,13 @@
 """Follows recipes."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vodbench.api.arguments import PathLike
+from vodbench.api.arguments import PathLike, parsed_paths
 from vodbench.cluster.connection import connected
-from vodbench.files import local_path, output_path
+from vodbench.files import output_path
 from vodbench.hardware import Device, Placement, core_count
-from vodbench.settings import as_list
+from vodbench.paths import AnyPath, parse_path
 
 if TYPE_CHECKING:
     from vodbench.training.steps import Job
@@ -22,14 +21,13 @@ def train(
     workers: int | None = None,
     address: str | None = None,
     device: str = "auto",
-) -> list[Path]:
+) -> list[AnyPath]:
     """Follows a recipe file, from where it last stopped. Returns each step's weights."""
     from vodbench.training.recipe import read_recipe
     from vodbench.training.steps import follow_recipe
 
     placement = Placement.checked(workers, address, device)
-    folders = [local_path(folder) for folder in as_list(data)]
-    chosen = read_recipe(local_path(recipe), folders, output_path(out) if out else None)
+    chosen = read_recipe(parse_path(recipe), parsed_paths(data), output_path(out) if out else None)
     return follow_recipe(chosen, lambda job: _train(job, placement))
 
 

@@ -22,3 +22,6 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON value, with accur
 Data = Annotated[list[str] | None, Option(metavar="PATH", help="Use this data set instead. May be repeated.")]
 Address = Annotated[str | None, Option(help="A running Ray cluster. Default: RAY_ADDRESS, else start one here.")]
 DeviceChoice = Annotated[str, Option(metavar="auto|cpu|gpu", help="auto uses GPUs if there are any.")]
+OneDataset = Annotated[str, Option(metavar="PATH", help="The data set's folder, or its file of labels.")]
+Split = Annotated[str | None, Option(help="Default: the first of test, val and train with labels.")]
+DatasetName = Annotated[str | None, Option(help="Which data set, if the run has several.")]

@@ -1,6 +1,10 @@
 """`run` and `cluster`."""
 
+import os
 import shlex
+import socket
+from datetime import timedelta
+from math import ceil
 from typing import Annotated
 
 import typer
@@ -16,27 +20,35 @@ app.add_typer(cluster, name="cluster")
 def run(
     experiment: Annotated[str | None, Argument(help="An experiment file. Default: the demo.")] = None,
     data: Data = None,
-    out: Annotated[str | None, Option(metavar="DIR", help="Default: reports/runs/EXPERIMENT.")] = None,
+    out: Annotated[str | None, Option(metavar="DIR_OR_URI", help="Default: reports/runs/EXPERIMENT.")] = None,
     workers: Annotated[
         int | None, Option(help="Videos in progress at once; 0 runs without Ray. Default: one per GPU, else per core.")
     ] = None,
     address: Address = None,
     device: DeviceChoice = "auto",
-    dry_run: Annotated[bool, Option("--dry-run", help="Check everything and list the configs.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything, list the configs and estimate the time.")
+    ] = False,
 ) -> None:
     """Run an experiment. Run it again to finish what is missing."""
     from vodbench import api
 
     if dry_run:
-        plan = api.dry_run(experiment, data=data or (), out=out)
+        plan = api.dry_run(experiment, data=data or (), out=out, workers=workers, device=device)
         print(*(f"{name}: {frames:,} frames" for name, frames in plan["datasets"].items()), sep="\n")
         print(f"{len(plan['configs'])} configs:", *plan["configs"], sep="\n  ")
         print(f"{plan['frames_to_run']:,} frames are left to run into {plan['out']}")
+        if plan["seconds"]:
+            time, count = timedelta(seconds=ceil(plan["seconds"])), plan["workers"]
+            print(f"Estimated time: {time} with {count} worker{'s' * (count > 1)} on {plan['hardware']}, plus start-up")
         return
     done = api.run(experiment, data=data or (), out=out, workers=workers, address=address, device=device)
-    print(f"{done.leaderboard}\n\nResults: {done.path}\nReport: {done.report}", flush=True)
+    print(f"{done.leaderboard}\n", flush=True)
     for failure in done.failures:
         typer.echo(f"failed: {failure.video} of {failure.dataset}: {failure.cause.splitlines()[-1]}", err=True)
+    if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ and "://" not in str(done.path):
+        print(f"On the disk of {socket.gethostname()}:")
+    print(f"Results: {done.path}\nReport: {done.report}", flush=True)
     raise typer.Exit(1 if done.failures else 0)
 
 

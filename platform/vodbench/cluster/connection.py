@@ -1,19 +1,31 @@
 """Joins a Ray cluster, or starts one on this machine for the length of a run."""
 
+import json
 import logging
 import os
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from vodbench.cluster.environment import free_port, new_token, private_environment
 from vodbench.errors import BadInput
+from vodbench.files import SHIPPED
 from vodbench.hardware import core_count
 
 _log = logging.getLogger(__name__)
+_STORE_SETTINGS = (
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_EC2_METADATA_DISABLED",
+)
 _token_of_this_process = cache(new_token)  # Ray reads the token once and keeps it
 
 
@@ -27,7 +39,10 @@ def connected(address: str | None = None, for_training: bool = False) -> Iterato
         yield  # the caller's own connection
         return
     address = address or os.environ.get("RAY_ADDRESS") or "local"
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     with _local_ray(for_training) if address == "local" else _remote_ray(address, for_training):
+        if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own in place
         yield
 
 
@@ -65,13 +80,23 @@ def _remote_ray(address: str, for_training: bool) -> Iterator[None]:
 
     _log.info("Connecting to Ray at %s", address)
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=for_training)
+        ray.init(
+            address=address, logging_level=logging.ERROR, log_to_driver=for_training, runtime_env=_for_other_nodes()
+        )
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise BadInput(f"cannot connect to Ray at {address}: {error}") from error
     try:
         yield
     finally:
         ray.shutdown()
+
+
+def _for_other_nodes() -> dict[str, Any]:
+    """Workers get this very code, installed there or not, and reach the same object store. No secret is sent."""
+    of_the_job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env", {})
+    given = of_the_job.get("env_vars", {})  # Ray refuses what the job has set already
+    variables = {name: os.environ[name] for name in _STORE_SETTINGS if name in os.environ and name not in given}
+    return {"env_vars": variables} | ({} if "py_modules" in of_the_job else {"py_modules": [str(SHIPPED.parent)]})
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """What the connected cluster has room for."""
 
+from typing import Any
+
 import ray
 
 
@@ -10,6 +12,13 @@ def uses_gpus(wanted: bool | None) -> bool:
 
 def slots(cores: int, gpu: bool) -> int:
     """How many workers of that size fit on its nodes. Ray waits for ever on a request that none can meet."""
+    return sum(_slots_on(node, cores, gpu) for node in ray.nodes())
+
+
+def nodes_with_room(cores: int, gpu: bool) -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if _slots_on(node, cores, gpu)]
+
+
+def _slots_on(node: dict[str, Any], cores: int, gpu: bool) -> int:
     needs = {"CPU": cores} | ({"GPU": 1} if gpu else {})
-    nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
-    return sum(int(min(node.get(name, 0) // amount for name, amount in needs.items())) for node in nodes)
+    return node["Alive"] * int(min(node["Resources"].get(name, 0) // amount for name, amount in needs.items()))

@@ -1,5 +1,6 @@
 """Trains a step on several workers, through Ray Train."""
 
+import pickle
 import tempfile
 from typing import Any
 
@@ -30,7 +31,13 @@ def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
     with tempfile.TemporaryDirectory(prefix="vodbench-train-") as scratch:  # or Ray writes to ~/ray_results
         trainer = TorchTrainer(
             _train,
-            train_loop_config={"job": ray.put(job), "gpu": gpu, "threads": threads, "faults": faults},
+            train_loop_config={
+                "plugin": job.step.plugin,
+                "job": ray.put(pickle.dumps(job)),
+                "gpu": gpu,
+                "threads": threads,
+                "faults": faults,
+            },
             scaling_config=train.ScalingConfig(num_workers=count, use_gpu=gpu, resources_per_worker={"CPU": threads}),
             run_config=train.RunConfig(storage_path=scratch, failure_config=train.FailureConfig(_RESTARTS)),
         )
@@ -48,7 +55,9 @@ def _train(config: dict[str, Any]) -> None:
     log_to_stderr()
     context = train.get_context()
     device = Device(config["gpu"] and has_gpu(), config["threads"])
+    if config["plugin"]:
+        config["plugin"].load()  # the job cannot be unpickled without it
     try:
-        ray.get(config["job"]).run(Worker(device, context.get_world_rank(), context.get_world_size()))
+        pickle.loads(ray.get(config["job"])).run(Worker(device, context.get_world_rank(), context.get_world_size()))
     except StoppedTogether as fault:  # Ray would print its traceback, and try again
         config["faults"].put(fault)

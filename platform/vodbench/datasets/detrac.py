@@ -1,19 +1,19 @@
 """UA-DETRAC: one XML file and one folder of images for each sequence."""
 
 import re
+from collections import defaultdict
 from functools import partial
-from math import isfinite
-from pathlib import Path
 
 import numpy as np
 
 from vodbench.box_table import BoxTable
 from vodbench.boxes import xywh_to_xyxy
-from vodbench.datasets.layout import Layout, xml_files
-from vodbench.datasets.xml import Element, fault, parse_xml
+from vodbench.datasets.layout import Layout, Split, Tree, split_named_in
+from vodbench.datasets.xml import Element, fault, head_of, number_in, parse_xml
 from vodbench.errors import BadInput
 from vodbench.footage import MAX_FRAMES, Video
-from vodbench.images import ImageFolder
+from vodbench.paths import AnyPath
+from vodbench.sources.images import ImageFolder
 
 _SIZE = (960, 540)
 _FPS = 25.0
@@ -21,51 +21,45 @@ _FPS = 25.0
 _UNLABELLED_TAIL = 200
 
 
-def find(folders: list[Path]) -> Layout:
-    layout = Layout("ua-detrac", ("vehicle",), "detrac")
+def find(tree: Tree) -> Layout:
     files = [
-        folder / name
-        for folder in folders
-        if not folder.name.startswith("MVI_")
-        for name in xml_files(folder)
-        if name.startswith("MVI_") or re.search("DETRAC.*XML", folder.name, re.IGNORECASE)
+        file
+        for file in tree.named(".xml")
+        if not file.parent.name.startswith("MVI_")
+        and (file.name.startswith("MVI_") or re.search("DETRAC.*XML", file.parent.name, re.IGNORECASE))
+        and b"<annotations" not in head_of(file)  # CVAT's labels for such a sequence
     ]
-    stems = {file.stem for file in files}
+    stems, splits = {file.stem for file in files}, defaultdict[str, Split](lambda: Split(("vehicle",)))
     for file in files:
         name = file.stem.removesuffix("_v3")
         if name == file.stem or name not in stems:  # the v3 files repeat the training labels
-            images = [folder for folder in folders if folder.name == name]
-            layout.add(_split(file), name, file, partial(_read, name, file, images))
-    return layout
+            splits[_split(file)].add(name, file, partial(_read, name, file, tree))
+    return Layout.of("ua-detrac", "detrac", splits)
 
 
-def _split(file: Path) -> str:
-    """From the nearest folder that names one, as in DETRAC-Test-Annotations-XML."""
-    for folder in file.parents[:2]:
-        if match := re.search(r"(?<![a-z])(train|val|test)", folder.name.lower()):
-            return match[1]
-    return "all"
+def _split(file: AnyPath) -> str:
+    return split_named_in(file.parent.name, file.parent.parent.name)
 
 
-def _read(name: str, file: Path, folders: list[Path]) -> Video:
+def _read(name: str, file: AnyPath, tree: Tree) -> Video:
     root = parse_xml(file, "sequence")
     rows = []  # frame, track, left, top, width, height
     last_number = 0
     for frame in root.iterchildren("frame"):
-        number = int(_number(file, frame, "num"))
+        number = int(number_in(file, frame, "num"))
         if not 1 <= number <= MAX_FRAMES:
             raise fault(file, frame, f"num is {number}, but frames count from 1 to at most {MAX_FRAMES:,}")
         last_number = max(last_number, number)
         for target in frame.iter("target"):
             if (box := next(target.iterchildren("box"), None)) is None:
                 raise fault(file, target, "has no <box>")
-            rows.append((number - 1, _number(file, target, "id"), *_box(file, box)))
+            rows.append((number - 1, number_in(file, target, "id"), *_box(file, box)))
     table = np.array(rows, np.float64).reshape(-1, 6)
     frames, tracks = table[:, :2].astype(np.int64).T
     labels = BoxTable.of_labels(frames, xywh_to_xyxy(table[:, 2:]), np.zeros_like(frames), tracks)
     regions = np.array([_box(file, box) for box in root.iterfind("ignored_region/box")]).reshape(-1, 4)
 
-    images = _images(file, folders)
+    images = _images(file, [folder for folder in tree.surroundings if folder.name == name]) or tree.video_file(name)
     size = (images.size() if images else None) or _SIZE
     if size != _SIZE and (labels.xyxy[:, :2] > size).any():
         raise BadInput(f"{file}: has boxes outside its {size[0]}x{size[1]} images. Were the images resized?")
@@ -87,25 +81,15 @@ def _read(name: str, file: Path, folders: list[Path]) -> Video:
     )
 
 
-def _images(file: Path, folders: list[Path]) -> ImageFolder | None:
+def _images(file: AnyPath, folders: list[AnyPath]) -> ImageFolder | None:
     """The fullest folder of that name, within the same split if any is."""
     same_split = [folder for folder in folders if _split(folder) == _split(file)]
     found = [ImageFolder(folder, 1) for folder in same_split or folders]
     return max(found, key=lambda images: len(images.names), default=None)
 
 
-def _box(file: Path, box: Element) -> list[float]:
-    values = [_number(file, box, key) for key in ("left", "top", "width", "height")]
+def _box(file: AnyPath, box: Element) -> list[float]:
+    values = [number_in(file, box, key) for key in ("left", "top", "width", "height")]
     if min(values[2:]) < 0:
         raise fault(file, box, "has a negative width or height")
     return values
-
-
-def _number(file: Path, element: Element, key: str) -> float:
-    text = element.get(key)
-    try:
-        if isfinite(value := float(text)):
-            return value
-    except (TypeError, ValueError):
-        pass
-    raise fault(file, element, f"has no {key}" if text is None else f"{key} is '{text}', not a number")

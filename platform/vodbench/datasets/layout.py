@@ -1,43 +1,134 @@
 """What a reader finds in a folder, before any labels are parsed."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path, PurePath
+from typing import Self
 
+from vodbench.arrays import Ints
+from vodbench.box_table import BoxTable
 from vodbench.errors import BadInput
+from vodbench.files import read_text
 from vodbench.footage import Protocol, Video
+from vodbench.paths import AnyPath, listing, overlapped
+from vodbench.sources import FrameSource
+from vodbench.sources.video_file import VideoFile, is_video_file
 
-_SEARCH_DEPTH = 4  # enough for a doubled top folder above each format's own
+NOMINAL_FPS = 25.0  # where nothing says
+_SEARCH_DEPTH = 5  # enough for a doubled top folder above each format's own
+_IMAGENET = ("VID", "DET", "CLS-LOC")  # these hold thousands of folders, and their readers know the way
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The folders in and below the given path, with their files' names."""
+
+    root: AnyPath
+    files: dict[AnyPath, list[str]]
+    given: AnyPath | None = None  # the path, if it is a file
+
+    @classmethod
+    def of(cls, path: AnyPath) -> Self:
+        if path.is_file():  # labels in annotations/ have their images beside that folder
+            beside = path.parent.name.lower() in ("annotations", "labels") and not is_video_file(path.name)
+            root = path.parent.parent if beside else path.parent
+            return cls(root, {path.parent: [path.name]}, path)
+        return cls(path, _walk(path))
+
+    @cached_property
+    def surroundings(self) -> dict[AnyPath, list[str]]:
+        """Where a label file's images may be."""
+        return _walk(self.root, depth=3) if self.given else self.files
+
+    def named(self, *suffixes: str) -> Iterator[AnyPath]:
+        return (folder / n for folder, names in self.files.items() for n in names if n.lower().endswith(suffixes))
+
+    def below_root(self, path: AnyPath) -> PurePath:
+        return PurePath(str(path).partition("?")[0]).relative_to(str(self.root).partition("?")[0])
+
+    def video_file(self, *names: str) -> VideoFile | None:
+        """The one with the first of these names that any has, with or without its suffix."""
+        for name in names:
+            if found := self._video_files.get(name.lower()):
+                if len(found) > 1:
+                    raise BadInput(f"{found[0]} and {found[1]} may both be the video {name}; keep one")
+                return VideoFile.open(found[0])
+        return None
+
+    @cached_property
+    def _video_files(self) -> dict[str, list[AnyPath]]:
+        found: dict[str, list[AnyPath]] = {}
+        for folder, names in self.surroundings.items():
+            for name in filter(is_video_file, names):
+                for key in (name, PurePath(name).stem):
+                    found.setdefault(key.lower(), []).append(folder / name)
+        return found
+
+
+def _walk(root: AnyPath, depth: int = _SEARCH_DEPTH) -> dict[AnyPath, list[str]]:
+    """Less the folders that archives, editors and vodbench's own runs leave behind."""
+    files: dict[AnyPath, list[str]] = {}
+    level = [root]
+    for _ in range(depth + 1):
+        level = [f for f in level if f == root or not isinstance(f, Path) or os.access(f, os.R_OK | os.X_OK)]
+        deeper = []
+        for folder, (folders, names) in zip(level, overlapped(listing, level, root), strict=True):
+            if "run.json" not in names or "frames" not in folders:
+                files[folder] = names
+                deeper += [folder / name for name in folders if name != "__MACOSX" and folder.name not in _IMAGENET]
+        level = deeper
+    return dict(sorted(files.items()))
 
 
 @dataclass
+class Split:
+    classes: tuple[str, ...]
+    readers: dict[str, Callable[[], Video]] = field(default_factory=dict)  # by video
+    class_ids: tuple[int, ...] | None = None
+    frame_ids: Callable[[], dict[str, Ints]] = dict  # by video, where the format numbers frames across videos
+    _places: dict[str, AnyPath] = field(default_factory=dict)
+
+    def add(self, name: str, place: AnyPath, read: Callable[[], Video]) -> None:
+        if (first := self._places.setdefault(name, place)) != place:
+            raise BadInput(f"{first} and {place} are both the video {name}; give a folder that holds just one")
+        self.readers[name] = read
+
+
+@dataclass(frozen=True)
 class Layout:
     format: str
-    classes: tuple[str, ...]
     protocol: Protocol
-    splits: dict[str, dict[str, Callable[[], Video]]] = field(default_factory=dict)  # split, video: reader
-    frame_lists: dict[str, Path] = field(default_factory=dict)  # by split
-    _places: dict[tuple[str, str], Path] = field(default_factory=dict)
+    splits: dict[str, Callable[[], Split]]  # some are slow to list
 
-    def add(self, split: str, name: str, place: Path, read: Callable[[], Video]) -> None:
-        if (first := self._places.setdefault((split, name), place)) != place:
-            raise BadInput(f"{first} and {place} are both the video {name}; give a folder that holds just one")
-        self.splits.setdefault(split, {})[name] = read
+    @classmethod
+    def of(cls, format: str, protocol: Protocol, splits: Mapping[str, Split]) -> Self:
+        return cls(format, protocol, {name: partial(splits.__getitem__, name) for name in splits})
 
 
-def folders_under(root: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
-    """`root` and the folders in it, less those that archives and editors leave behind."""
-    yield root
-    # ImageNet's folders hold thousands more, and its reader knows the way from here.
-    if depth == 0 or root.name in ("VID", "DET", "CLS-LOC") or not os.access(root, os.R_OK | os.X_OK):
-        return
-    with os.scandir(root) as entries:
-        names = sorted(entry.name for entry in entries if entry.is_dir())
+def split_named_in(*names: str) -> str:
+    """From the first name that has one, as in DETRAC-Test-Annotations-XML or instances_val2017."""
     for name in names:
-        if not name.startswith((".", "__MACOSX")):
-            yield from folders_under(root / name, depth - 1)
+        if match := re.search(r"(?<![a-z])(train|val|test)(?:ing|id|idation|set)?(?![a-z])", name.lower()):
+            return match[1]
+    return "all"
 
 
-def xml_files(folder: Path) -> list[str]:
-    return sorted(name for name in os.listdir(folder) if name[-4:].lower() == ".xml" and name[0] != ".")
+def read_names(path: AnyPath) -> list[str]:
+    """Of classes, one a line."""
+    return [name for line in read_text(path).splitlines() if (name := line.strip())]
+
+
+def unlabelled_video(name: str, source: FrameSource) -> Video:
+    """All of the source's frames."""
+    size = source.size()
+    if size is None:
+        raise BadInput(f"{source.path}: has none of the images of {name}")
+    video = Video(name, source.length, *size, NOMINAL_FPS, BoxTable.empty(), source)
+    return (
+        replace(video, fps=source.fps / source.frames.step, times=source.times)
+        if isinstance(source, VideoFile)
+        else video
+    )

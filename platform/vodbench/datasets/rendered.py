@@ -13,7 +13,9 @@ from pydantic import Field
 from vodbench.digests import code_digest
 from vodbench.errors import BadInput
 from vodbench.hardware import core_count
+from vodbench.paths import AnyPath
 from vodbench.settings import Settings
+from vodbench.sources.images import ImageFolder
 
 _log = logging.getLogger(__name__)
 _RENDERER = "vodbench.datasets.renderer"
@@ -37,6 +39,11 @@ def render(wanted: RenderedScenes, split: str) -> Path:
             _log.info("Rendering %d scenes of %d frames into %s", len(missing), wanted.frames, root)
             _in_parallel([str(root), split, str(wanted.frames)], missing)
     return root
+
+
+def rendered_here(wanted: RenderedScenes, split: str, images: AnyPath) -> ImageFolder:
+    """The same scene's images on this machine, for a folder in another's cache."""
+    return ImageFolder(render(wanted, split) / images.parent.name / images.name, 1)
 
 
 def _in_parallel(arguments: list[str], numbers: list[str]) -> None:

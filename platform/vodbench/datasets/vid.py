@@ -1,18 +1,20 @@
 """ImageNet-VID: one XML file and one JPEG for each frame."""
 
-import os
+from collections.abc import Iterator
 from functools import partial
 from math import inf
-from pathlib import Path
 
 import numpy as np
 
 from vodbench.box_table import BoxTable
-from vodbench.datasets.layout import Layout, xml_files
+from vodbench.datasets.layout import Layout, Split, Tree
 from vodbench.datasets.xml import Element, fault, parse_xml
+from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput
 from vodbench.footage import Video
-from vodbench.images import ImageFolder
+from vodbench.frame_list import read_frame_list
+from vodbench.paths import AnyPath, RemotePath, listing, overlapped
+from vodbench.sources.images import ImageFolder
 
 # In the order of the official class ids, 1 to 30.
 CLASSES = {
@@ -51,50 +53,65 @@ _LABELS = {name: label for label, names in enumerate(CLASSES.items()) for name i
 _NOMINAL_FPS = 30.0  # the labels do not say; the source videos have 25 to 30
 
 
-def find(folders: list[Path]) -> Layout:
-    layout = Layout("imagenet-vid", tuple(CLASSES.values()), "vid")
-    for labels in (folder for folder in folders if folder.parts[-2:] == ("Annotations", "VID")):
+def find(tree: Tree) -> Layout:
+    splits: dict[str, list[AnyPath]] = {}
+    for labels in annotation_folders(tree, "VID"):
+        for name in listing(labels)[0]:
+            splits.setdefault(name, []).append(labels)
+    return Layout("imagenet-vid", "vid", {name: partial(_list, name, folders) for name, folders in splits.items()})
+
+
+def annotation_folders(tree: Tree, task: str) -> list[AnyPath]:
+    return [folder for folder in tree.files if (folder.parent.name, folder.name) == ("Annotations", task)]
+
+
+def _list(name: str, folders: list[AnyPath]) -> Split:
+    split = Split(tuple(CLASSES.values()))
+    for labels in folders:
         root = labels.parent.parent
-        for split in _subfolders(labels):
-            for snippet in _snippets(split):
-                images = root / "Data" / "VID" / snippet.relative_to(labels)
-                layout.add(split.name, snippet.name, snippet, partial(_read, snippet, images))
-            if (frame_list := root / "ImageSets" / "VID" / f"{split.name}.txt").is_file():
-                layout.frame_lists[split.name] = frame_list
-    return layout
+        for below, files in label_folders(labels, name):
+            read = partial(_read, labels / below, files, root / "Data" / "VID" / below)
+            split.add((labels / below).name, labels / below, read)
+        if (frame_list := root / "ImageSets" / "VID" / f"{name}.txt").is_file():
+            split.frame_ids = partial(read_frame_list, frame_list)
+    return split
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(child for child in folder.iterdir() if child.is_dir() and child.name[0] != ".")
+def label_folders(labels: AnyPath, below: str) -> Iterator[tuple[str, list[str]]]:
+    """The paths from `labels` of the folders that hold XML, with those files. Train has them in batches."""
+    folders, files = listing(labels / below)
+    if files := [name for name in files if name[-4:].lower() == ".xml"]:
+        yield below, files
+    else:
+        for found in overlapped(lambda name: list(label_folders(labels, f"{below}/{name}")), folders, labels):
+            yield from found
 
 
-def _snippets(folder: Path) -> list[Path]:
-    """Train has its snippets one level deeper, in batches."""
-    found = []
-    for child in _subfolders(folder):
-        with os.scandir(child) as entries:
-            has_labels = any(entry.name.lower().endswith(".xml") for entry in entries)
-        found += [child] if has_labels else _snippets(child)
-    return found
-
-
-def _read(folder: Path, images: Path) -> Video:
-    paths = _frame_files(folder)
+def _read(folder: AnyPath, names: list[str], images: AnyPath) -> Video:
+    paths = [
+        folder / name if isinstance(folder, RemotePath) else f"{folder}/{name}" for name in _in_order(folder, names)
+    ]
     rows = []  # frame, label, track, x1, y1, x2, y2
-    for frame, path in enumerate(paths):
-        for item in parse_xml(path, "annotation").iterchildren("object"):
-            rows.append(_read_object(item, frame, path))
+    for frame, (path, root) in enumerate(zip(paths, overlapped(_parse, paths, folder), strict=True)):
+        for item in root.iterchildren("object"):
+            rows.append((frame, *read_object(item, path)))
+    size = read_size(paths[0], _parse(paths[0]))
+    return Video(folder.name, len(paths), *size, _NOMINAL_FPS, as_labels(rows), ImageFolder(images, 0))
+
+
+_parse = partial(parse_xml, root_tag="annotation")
+
+
+def as_labels(rows: list[tuple[float, ...]]) -> BoxTable:
     table = np.array(rows, np.float64).reshape(-1, 7)
     frames, labels, tracks = table[:, :3].astype(np.int64).T
-    boxes = BoxTable.of_labels(frames, table[:, 3:], labels, tracks)
-    return Video(folder.name, len(paths), *_size(paths[0]), _NOMINAL_FPS, boxes, ImageFolder(images, 0))
+    return BoxTable.of_labels(frames, table[:, 3:], labels, tracks)
 
 
-def _frame_files(folder: Path) -> list[str]:
-    names = xml_files(folder)
+def _in_order(folder: AnyPath, names: list[str]) -> list[str]:
     try:
         by_frame = {int(name[:-4]): name for name in names}
-        return [f"{folder}/{by_frame[frame]}" for frame in range(len(names))]
+        return [by_frame[frame] for frame in range(len(names))]
     except ValueError as error:
         odd = next(name for name in names if not name[:-4].isdecimal())
         raise BadInput(f"{folder / odd}: a label file must be named by its frame number") from error
@@ -102,10 +119,11 @@ def _frame_files(folder: Path) -> list[str]:
         raise BadInput(f"{folder}: the labels of frame {error} are missing") from error
 
 
-def _read_object(item: Element, frame: int, path: str) -> tuple[float, ...]:
+def read_object(item: Element, path: AnyPath | str, tracked: bool = True) -> tuple[float, ...]:
+    """Its label, track and corners."""
     field = {child.tag: child.text for child in item.iter()}
     try:
-        name, track = (field["name"] or "").strip().lower(), int(field["trackid"])
+        name, track = (field["name"] or "").strip().lower(), int(field["trackid"]) if tracked else NO_TRACK
         x1, y1, x2, y2 = (float(field["xmin"]), float(field["ymin"]), float(field["xmax"]), float(field["ymax"]))
     except KeyError as error:
         raise fault(path, item, f"has no <{error.args[0]}>") from error
@@ -115,11 +133,10 @@ def _read_object(item: Element, frame: int, path: str) -> tuple[float, ...]:
         raise fault(path, item, f"'{name}' is not one of ImageNet-VID's 30 classes")
     if not (-inf < x1 <= x2 < inf and -inf < y1 <= y2 < inf):
         raise fault(path, item, f"({x1}, {y1}) to ({x2}, {y2}) is not a box")
-    return frame, _LABELS[name], track, x1, y1, x2, y2
+    return _LABELS[name], track, x1, y1, x2, y2
 
 
-def _size(path: str) -> tuple[int, int]:
-    root = parse_xml(path, "annotation")
+def read_size(path: AnyPath | str, root: Element) -> tuple[int, int]:
     try:
         return int(root.findtext("size/width")), int(root.findtext("size/height"))
     except (TypeError, ValueError) as error:

@@ -1,23 +1,34 @@
-"""Parses label files."""
+"""Parses label files. libxml2 refuses elements nested more than 256 deep."""
 
-from pathlib import Path
+import threading
+from functools import cache
+from math import isfinite
 from typing import TypeAlias
 
 from lxml import etree
 
 from vodbench.errors import BadInput
+from vodbench.paths import AnyPath, RemotePath, cause_of
 
 Element: TypeAlias = etree._Element
 
-_PARSER = etree.XMLParser(remove_blank_text=True, remove_comments=True, resolve_entities=False, collect_ids=False)
+
+@cache
+def _parser(_thread: int) -> etree.XMLParser:
+    return etree.XMLParser(remove_blank_text=True, remove_comments=True, resolve_entities=False, collect_ids=False)
 
 
-def parse_xml(path: Path | str, root_tag: str) -> Element:
+def parse_xml(path: AnyPath | str, root_tag: str) -> Element:
+    """Text is a local path, which saves making a Path for each of ImageNet's files."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            root = etree.fromstring(file.read(), _PARSER)
+        if isinstance(path, RemotePath):
+            content = path.read_bytes()
+        else:
+            with open(path, "rb", buffering=0) as file:
+                content = file.read()
+        root = etree.fromstring(content.lstrip(), _parser(threading.get_ident()))
     except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from error
+        raise BadInput(f"{path}: {cause_of(error)}") from error
     except etree.XMLSyntaxError as error:
         raise BadInput(f"{path}: not valid XML: {error.msg}") from error
     if root.tag != root_tag:
@@ -25,5 +36,21 @@ def parse_xml(path: Path | str, root_tag: str) -> Element:
     return root
 
 
-def fault(path: Path | str, element: Element, cause: object) -> BadInput:
+def head_of(path: AnyPath) -> bytes:
+    """Enough to tell its format, with the zeros of UTF-16 left out."""
+    with path.open("rb") as file:
+        return file.read(1024).replace(b"\0", b"")
+
+
+def number_in(path: AnyPath, element: Element, key: str) -> float:
+    text = element.get(key)
+    try:
+        if isfinite(value := float(text)):
+            return value
+    except (TypeError, ValueError):
+        pass
+    raise fault(path, element, f"has no {key}" if text is None else f"{key} is '{text}', not a number")
+
+
+def fault(path: AnyPath | str, element: Element, cause: object) -> BadInput:
     return BadInput(f"{path}, line {element.sourceline}: <{element.tag}>: {cause}")

@@ -24,7 +24,7 @@ def download_coco_weights(url: str) -> Path:
     return path
 
 
-def class_names(path: Path, count: int, given: Sequence[str] | None) -> Sequence[str] | None:
+def class_names(path: object, count: int, given: Sequence[str] | None) -> Sequence[str] | None:
     """Weights with 90 classes are taken for COCO's. A single class may go unnamed."""
     names = given or (COCO_CLASSES if count == len(COCO_CLASSES) else None)
     if count != (len(names) if names else 1):

@@ -33,6 +33,18 @@ class Model(ABC):
         """Built on first use, so that a model can be inspected on a machine that could not run it."""
         return self.build_networks()
 
+    @property
+    def backend(self) -> str:
+        return " + ".join(sorted({network.backend for network in self.networks})) or "its own"
+
+    @property
+    def precision(self) -> str:
+        return self._runtime.precision
+
+    @property
+    def takes_other_sizes(self) -> bool:
+        return True
+
     @abstractmethod
     def build_networks(self) -> Sequence[Network]: ...
 

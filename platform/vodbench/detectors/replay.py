@@ -20,6 +20,11 @@ class Replay:
     def detect(self, frame: Frame) -> Detections:
         return frame.shared(self, lambda: self._look_up(frame.index))
 
+    def excerpt(self, start: int, stop: int) -> "Replay":
+        return Replay(
+            self.boxes.excerpt(start, stop), None if self.costs is None else self.costs.slice(start, stop - start)
+        )
+
     def recorded(self, column: str) -> set[str]:
         """The values of `hardware` or `precision` under which the costs were measured."""
         values = [] if self.costs is None else self.costs[column].drop_null().unique().to_pylist()

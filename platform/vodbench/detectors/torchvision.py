@@ -1,7 +1,8 @@
 """torchvision's Faster R-CNN, on a ResNet with a feature pyramid."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -22,9 +23,11 @@ from vodbench.errors import BadInput
 from vodbench.hardware import Device
 from vodbench.network.pixels import as_tensor, fitted_size
 from vodbench.network.wrapper import Network
+from vodbench.provenance import Provenance
 from vodbench.weights import fill, load_weights, provenance_of
 
-_CLASS_LAYER = "roi_heads.box_predictor.cls_score.bias"
+DEFAULT_MODEL = "fasterrcnn_resnet50_fpn"
+CLASS_LAYER = "roi_heads.box_predictor.cls_score.bias"
 _LEVELS = ("0", "1", "2", "3", "pool")
 
 
@@ -47,30 +50,52 @@ class _ProposalHead(nn.Module):
         return (*objectness, *deltas)
 
 
+@dataclass(frozen=True, eq=False)
+class FasterRcnn:
+    """A network with what its weights say of it."""
+
+    network: FasterRCNN
+    model: str
+    size: tuple[int, int] | None
+    classes: Sequence[str] | None
+    provenance: Provenance
+
+    @classmethod
+    def read(cls, weights: str, model: str | None, given_names: Sequence[str] | None = None) -> Self:
+        """`weights` is `coco` or a file. Only a file of ours says which model it is."""
+        if weights == "imagenet":
+            raise BadInput("'weights: imagenet' leaves the heads random, so it can only start a training")
+        if weights == "coco" and model not in (None, DEFAULT_MODEL):
+            raise BadInput(f"torchvision has no COCO weights for {model}; give 'weights'")
+        path = download_coco_weights(FasterRCNN_ResNet50_FPN_Weights.COCO_V1.url) if weights == "coco" else weights
+        state, card = load_weights(path)
+        if CLASS_LAYER not in state:
+            raise BadInput(f"{path}: not the weights of a Faster R-CNN")
+        described, count = card.architecture if card else {}, len(state[CLASS_LAYER]) - 1  # less the background
+        name = model or described.get("model", DEFAULT_MODEL)
+        network = build_faster_rcnn(name, count)
+        fill(network, state, f"{path}: not weights of {name}")
+        for layer in network.modules():
+            if isinstance(layer, FrozenBatchNorm2d):  # COCO's weights were trained with no epsilon
+                layer.eps = 0.0 if weights == "coco" else described.get("eps", layer.eps)
+        names = class_names(path, count, given_names or (card.classes if card else None))
+        return cls(network, name, described.get("size"), names, provenance_of(path))
+
+
+def build_faster_rcnn(model: str, class_count: int) -> FasterRCNN:
+    """Its five levels and three shapes make the paper's 15 anchors."""
+    return FasterRCNN(resnet_fpn_backbone(backbone_name=model.split("_")[1], weights=None), class_count + 1)
+
+
 class FasterRcnnModel(SplitModel):
     """Its three networks are wrapped apart, since the last one's cost follows the number of proposals."""
 
-    def __init__(self, settings: TorchvisionSettings, device: Device) -> None:
+    def __init__(self, loaded: FasterRcnn, settings: TorchvisionSettings, device: Device) -> None:
         super().__init__(settings, device)
-        self.settings, from_coco = settings, settings.weights == "coco"
-        if from_coco and "resnet50" not in settings.model:
-            raise BadInput(f"torchvision has no COCO weights for {settings.model}; give 'weights'")
-        path = (
-            download_coco_weights(FasterRCNN_ResNet50_FPN_Weights.COCO_V1.url) if from_coco else Path(settings.weights)
-        )
-        state, card = load_weights(path)
-        if _CLASS_LAYER not in state:
-            raise BadInput(f"{path}: not the weights of a Faster R-CNN")
-        count = len(state[_CLASS_LAYER]) - 1  # less the background
-        self.classes, self.provenance = class_names(path, count, settings.class_names), provenance_of(path, card)
-        backbone = resnet_fpn_backbone(backbone_name=settings.model.split("_")[1], weights=None)
-        self.detector = FasterRCNN(
-            backbone, count + 1, box_score_thresh=settings.min_score, box_detections_per_img=settings.max_detections
-        ).eval()
-        fill(self.detector, state, f"{path}: not weights of {settings.model}")
-        for layer in self.detector.modules():
-            if from_coco and isinstance(layer, FrozenBatchNorm2d):
-                layer.eps = 0.0  # as those weights were trained
+        self.detector, self.classes, self.provenance = loaded.network.eval(), loaded.classes, loaded.provenance
+        self.detector.roi_heads.score_thresh = settings.min_score
+        self.detector.roi_heads.detections_per_img = settings.max_detections
+        self._size = settings.size or loaded.size
 
     def build_networks(self) -> Sequence[Network]:
         rois = self.detector.roi_heads
@@ -82,7 +107,7 @@ class FasterRcnnModel(SplitModel):
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         standard = (1333, 800) if width >= height else (800, 1333)
-        return fitted_size(width, height, self.settings.size or standard)
+        return fitted_size(width, height, self._size or standard)
 
     def features(self, image: Image) -> Features:
         size = image.shape[1], image.shape[0]

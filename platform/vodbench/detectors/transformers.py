@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,10 +20,13 @@ from vodbench.detections import Detections
 from vodbench.detectors.kinds import TransformersSettings
 from vodbench.detectors.model import Model
 from vodbench.errors import BadInput, listed
+from vodbench.files import local_copy
 from vodbench.hardware import Device
 from vodbench.network.pixels import as_tensor
 from vodbench.network.wrapper import Network
+from vodbench.paths import listing, parse_path
 from vodbench.provenance import Provenance, WeightsRecord
+from vodbench.settings import blamed_on
 
 
 class TransformersModel(Model):
@@ -79,6 +83,12 @@ class _LogitsAndBoxes(nn.Module):
 
 
 def _load(name: str) -> tuple[Any, Any]:
+    if "://" in name:  # the library needs the files side by side on a disk
+        folder = parse_path(name)
+        with TemporaryDirectory() as local, blamed_on(name):
+            for file in listing(folder)[1]:
+                Path(local, file).symlink_to(local_copy(folder / file))
+            return _load(local)
     if Path(name).is_absolute() and not Path(name).is_dir():
         raise BadInput(f"{name}: no such folder")
     transformers.logging.set_verbosity_error()

@@ -1,10 +1,9 @@
 """Binds each of an experiment's detectors to a data set, which shows any fault before work starts."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from vodbench.classes import ClassMap, plain
+from vodbench.classes import ClassMap, own_names, plain
 from vodbench.detectors.kinds import DetectorSettings, ModelSettings, ReplaySettings
 from vodbench.detectors.replay import Replay
 from vodbench.digests import digest
@@ -15,7 +14,9 @@ from vodbench.experiment import Config
 from vodbench.footage import Dataset, Video
 from vodbench.hardware import Device
 from vodbench.methods.base import ReadsPixels
+from vodbench.paths import AnyPath
 from vodbench.provenance import Provenance, WeightsRecord
+from vodbench.recording import Recording
 from vodbench.store.recordings import open_recording
 
 
@@ -28,10 +29,10 @@ class Binding:
     digest_for: Callable[[Video], str]  # changes with whatever its boxes or costs on that video depend on
 
 
-def bind(settings: DetectorSettings, dataset: Dataset, threads: int) -> Binding:
+def bind(settings: DetectorSettings, dataset: Dataset, device: Device) -> Binding:
     if isinstance(settings, ReplaySettings):
         return _bind_replay(settings, dataset)
-    return _bind_model(settings, dataset, threads)
+    return _bind_model(settings, dataset, device)
 
 
 def check_map_targets(settings: DetectorSettings, datasets: list[Dataset]) -> None:
@@ -42,20 +43,37 @@ def check_map_targets(settings: DetectorSettings, datasets: list[Dataset]) -> No
             raise BadInput(f"classes: {unknown('class of the data set', target, known.values())}")
 
 
-def method_weights(configs: Sequence[Config]) -> dict[Path, Provenance]:
+def method_weights(configs: Sequence[Config]) -> dict[AnyPath, Provenance]:
     """Checks that each file of weights is its method's, and says what it was trained on."""
     found = {}
-    for (file, _), method in {(c.weights_file, c.method): c.unbound for c in configs}.items():
-        if file is not None and isinstance(method, ReadsPixels):
-            from vodbench.weights import load_weights, provenance_of  # imports torch
+    for (file, _), config in {(file, c.method): c for c in configs for file in c.weights_files.values()}.items():
+        from vodbench.weights import provenance_of  # imports torch
 
+        if isinstance(method := config.unbound(), ReadsPixels):
             method.check_weights()
-            found[file] = provenance_of(file, load_weights(file)[1])
+        found[file] = provenance_of(file)
     return found
 
 
-def _bind_model(settings: ModelSettings, dataset: Dataset, threads: int) -> Binding:
-    model = loaded_model(settings, Device(threads=threads))
+def with_classes(dataset: Dataset, detectors: Iterable[DetectorSettings], device: Device) -> Dataset:
+    """Footage without labels takes its detectors' classes."""
+    if dataset.classes:
+        return dataset
+    names: list[str] = []
+    for settings in detectors:
+        if isinstance(settings, ReplaySettings):
+            names += _recording(settings, dataset).classes
+        else:
+            names += own_names(loaded_model(settings, device).classes, settings.classes)
+    return replace(dataset, classes=own_names(names, None))
+
+
+def _recording(settings: ReplaySettings, dataset: Dataset) -> Recording:
+    return open_recording(settings.path, dataset, settings.config, settings.classes, settings.allow_missing)
+
+
+def _bind_model(settings: ModelSettings, dataset: Dataset, device: Device) -> Binding:
+    model = loaded_model(settings, device)
     classes = ClassMap.for_model(model.classes, dataset.classes, settings.classes).covered(dataset.classes)
     pinned = PinnedModel(settings, model.provenance.record.sha256)
 
@@ -66,7 +84,7 @@ def _bind_model(settings: ModelSettings, dataset: Dataset, threads: int) -> Bind
 
 
 def _bind_replay(settings: ReplaySettings, dataset: Dataset) -> Binding:
-    recording = open_recording(settings.path, dataset, settings.config, settings.classes, settings.allow_missing)
+    recording = _recording(settings, dataset)
     if recording.method != "per_frame":
         raise BadInput(
             f"{settings.path}: only a per_frame config can be replayed, since the boxes and costs "

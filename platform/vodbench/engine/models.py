@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from vodbench.detectors.kinds import ModelSettings
+from vodbench.digests import digest
 from vodbench.engine.tasks import PinnedModel
 from vodbench.errors import BadInput
 from vodbench.hardware import Device
@@ -16,7 +17,7 @@ _loaded: dict[tuple[str, Device], "Model"] = {}
 
 
 def loaded_model(settings: ModelSettings, device: Device, afresh: bool = False) -> "Model":
-    key = settings.model_dump_json(exclude={"classes"}), device
+    key = digest(settings.describe() | {"classes": None}), device
     if afresh or key not in _loaded:
         _loaded[key] = settings.load(device)
     return _loaded[key]

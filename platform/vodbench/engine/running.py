@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 
 from vodbench.engine.plan import Plan
-from vodbench.engine.tasks import Executor, Failure, VideoResult
+from vodbench.engine.tasks import Executor
 from vodbench.progress import Progress
-from vodbench.store.manifest import Manifest
+from vodbench.store.manifest import Failure, Manifest
 from vodbench.store.run_writer import RunWriter
 
 _log = logging.getLogger(__name__)
@@ -27,20 +27,22 @@ def carry_out(
         writer.begin(manifest, plan.datasets, keys)
         return []
 
-    failures = []
     with open_executor() as executor:
         plan.check_device(executor.gpu)
+        executor.check_access(plan.samples(missing))
         writer.begin(manifest, plan.datasets, keys)
-        with Progress(plan.frames_in(missing), "frames") as progress:
-            for outcome in executor.run(plan.tasks(missing), progress.advance):
+        progress = Progress(plan.frames_in(missing), "frames")
+        with progress, closing(executor.run(plan.tasks(missing), progress.advance)) as outcomes:
+            for outcome in outcomes:
                 if isinstance(outcome, Failure):
-                    failures.append(outcome)
+                    manifest.failures.append(outcome)
+                    writer.write_manifest(manifest)
                     _log.error("%s of %s failed: %s", outcome.video, outcome.dataset, outcome.cause)
                     continue
-                if _note_where_it_ran(manifest, outcome):
+                if manifest.note_where_it_ran(outcome.hardware, outcome.backends):
                     writer.write_manifest(manifest)
                 writer.commit(outcome.results)
-    return failures
+    return manifest.failures
 
 
 def _inherit(manifest: Manifest, earlier: Manifest) -> None:
@@ -49,13 +51,3 @@ def _inherit(manifest: Manifest, earlier: Manifest) -> None:
     for name in manifest.detectors.keys() & earlier.detectors.keys():
         if manifest.experiment["detectors"][name] == earlier.experiment["detectors"][name]:
             manifest.detectors[name].backends = earlier.detectors[name].backends
-
-
-def _note_where_it_ran(manifest: Manifest, result: VideoResult) -> bool:
-    """Returns whether that was news."""
-    facts = [(manifest.hardware, result.hardware)]
-    facts += [(manifest.detectors[name].backends, backend) for name, backend in result.backends.items()]
-    news = [(known, fact) for known, fact in facts if fact not in known]
-    for known, fact in news:
-        known.append(fact)
-    return bool(news)

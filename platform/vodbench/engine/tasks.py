@@ -1,14 +1,16 @@
 """The unit of work: some configs on one video."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
+from vodbench.datasets.rendered import RenderedScenes
 from vodbench.detectors.kinds import ModelSettings
 from vodbench.detectors.replay import Replay
 from vodbench.experiment import Config
 from vodbench.footage import Video
+from vodbench.paths import AnyPath
+from vodbench.store.manifest import Failure
 from vodbench.store.run_paths import ResultKey
 from vodbench.store.tables import EncodedResult
 
@@ -30,8 +32,10 @@ class VideoTask:
     video: Video  # without its labels
     configs: dict[ResultKey, Config]
     detectors: dict[str, PinnedModel | Replay]
-    method_weights: dict[Path, str | None]  # the hash that each file must have
+    method_weights: dict[AnyPath, str | None]  # the hash that each file must have
     threads: int
+    rendered: tuple[RenderedScenes, str] | None = None  # with the split, for a node that must render them itself
+    lead_in: int = 0  # frames at the start that are run but not kept
 
     @property
     def uses_pixels(self) -> bool:
@@ -41,6 +45,9 @@ class VideoTask:
     def runs_networks(self) -> bool:
         return bool(self.method_weights) or any(isinstance(found, PinnedModel) for found in self.detectors.values())
 
+    def failed(self, cause: str) -> Failure:
+        return Failure(dataset=self.dataset, video=self.video.name, cause=cause)
+
 
 @dataclass(frozen=True)
 class VideoResult:
@@ -49,11 +56,7 @@ class VideoResult:
     backends: dict[str, str]  # by detector
 
 
-@dataclass(frozen=True)
-class Failure:
-    dataset: str
-    video: str
-    cause: str
+Outcomes = Generator[VideoResult | Failure, None, None]  # closing it stops the work
 
 
 class Executor(Protocol):
@@ -62,4 +65,8 @@ class Executor(Protocol):
     @property
     def gpu(self) -> bool: ...
 
-    def run(self, tasks: Iterable[VideoTask], on_progress: OnProgress) -> Iterator[VideoResult | Failure]: ...
+    def check_access(self, samples: Sequence[VideoTask]) -> None:
+        """Raises `BadInput` if a worker could not read what these tasks need."""
+        ...
+
+    def run(self, tasks: Iterable[VideoTask], on_progress: OnProgress) -> Outcomes: ...

@@ -1,13 +1,13 @@
 """What every method is."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated, ClassVar, Protocol
 
 from pydantic import Field
 
 from vodbench.detections import Detections
 from vodbench.frame import Frame
+from vodbench.paths import AnyPath
 
 Interval = Annotated[int, Field(ge=1)]  # frames from one key frame to the next
 
@@ -21,7 +21,9 @@ class Method(Protocol):
 class ReadsPixels:
     """A base for methods that look at frames themselves, so that they need images even with a replayed detector."""
 
-    def weights_file(self) -> Path | None:
+    counts_all_macs: ClassVar[bool] = False  # a user's method sets it if all its heavy work is in a `Network`
+
+    def weights_file(self) -> AnyPath | None:
         """The weights of its own networks, if these settings use any. Results are tied to their content."""
         return None
 

@@ -11,7 +11,8 @@ from vodbench.detectors.base import Detector
 from vodbench.frame import Frame
 from vodbench.methods.base import Interval, ReadsPixels, is_key
 from vodbench.methods.following import Leaders
-from vodbench.optical_flow import grey, sparse_flow
+from vodbench.optical_flow import sparse_flow
+from vodbench.scaling import grey, size_within
 
 _LONGEST_SIDE = 960  # larger frames are shrunk to it
 # Where the points lie, in box sides from the centre. Nearer the edge, they would be on the background.
@@ -46,8 +47,7 @@ class _FlowingBoxes:
         self._leaders, self._previous = leaders, key
         self._centre, self._scale = centres(leaders.xyxy), np.ones(len(leaders.xyxy))
         self._velocity = np.zeros_like(self._centre)
-        shrink = min(1.0, _LONGEST_SIDE / max(key.width, key.height))
-        self._size = max(1, round(key.width * shrink)), max(1, round(key.height * shrink))
+        self._size = size_within(key.width, key.height, _LONGEST_SIDE)
         self._to_grey = np.divide(self._size, (key.width, key.height))
 
     def advance(self, frame: Frame) -> Detections:

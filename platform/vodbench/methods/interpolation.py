@@ -1,38 +1,29 @@
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from pydantic import NonNegativeFloat
 
 from vodbench.detections import Detections
 from vodbench.detectors.base import Detector
 from vodbench.frame import Frame
-from vodbench.methods.base import Interval, spans
+from vodbench.methods.base import Interval
+from vodbench.methods.key_frames import DEFAULT_EASINESS, Keys, keyed_spans
 from vodbench.methods.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
 class Interpolation:
-    """Links the boxes of neighbouring key frames, and blends each pair linearly in the frames between.
-
-    A box with no partner moves on at its own velocity, and fades with the distance from its key frame.
-    """
+    """Links the boxes of neighbouring key frames, and blends each pair linearly in the frames between."""
 
     detector: Detector
     interval: Interval
+    keys: Keys = "uniform"
+    easiness: NonNegativeFloat = DEFAULT_EASINESS
 
     def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
         tracker = Tracker()
-        for *between, key in spans(frames, self.interval):
-            left = tracker.tracks
-            left_rows, right_rows = tracker.update(key, self.detector.detect(key))
-            right = tracker.tracks
-            starts, ends = left.boxes[left_rows], right.boxes[right_rows]
-            leaving, entering = left.without(left_rows), right.without(right_rows)
+        for *between, key in keyed_spans(frames, self.detector, self.interval, self.keys, self.easiness):
+            bridge = tracker.update(key, self.detector.detect(key))
             for frame in between:
-                share = (frame.time_s - left.time_s) / (right.time_s - left.time_s)
-                parts = [_blend(starts, ends, share), leaving.predict(frame, 1 - share), entering.predict(frame, share)]
-                yield Detections.concatenate(parts).made_by("interpolated")
-            yield right.boxes
-
-
-def _blend(starts: Detections, ends: Detections, share: float) -> Detections:
-    xyxy = starts.xyxy + share * (ends.xyxy - starts.xyxy)
-    return replace(starts, xyxy=xyxy, scores=starts.scores + share * (ends.scores - starts.scores))
+                yield bridge.boxes_in(frame).made_by("interpolated")
+            yield bridge.right.boxes

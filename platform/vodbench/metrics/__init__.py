@@ -1,1 +1,1 @@
-"""The scoring protocols."""
+"""The scoring protocols, and the measures that say where a config fails."""

@@ -1,53 +1,104 @@
-"""Greedy matching of detections to labels, as the vid and detrac protocols do it."""
+"""Greedy matching of detections to labels, as every protocol does it."""
+
+from dataclasses import dataclass
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from vodbench.arrays import Floats, Ints, Mask
-from vodbench.boxes import iou_of_rows
+from vodbench.boxes import iou_of_rows, sides
 from vodbench.metrics.pooling import Pool
 
-UNMATCHED = -1
+UNMATCHED, EXCUSED = -1, -2  # the latter is in a crowd, or past the most that a frame may have
+
+Matches = NDArray[np.int32]  # (IoU thresholds, detections): the row of each one's label
 
 
-def match(pool: Pool, rankings: list[Ints], thresholds: Floats, extra: float) -> Ints:
-    """For each detection, the row of its label or UNMATCHED.
+@dataclass(frozen=True)
+class Rules:
+    ious: tuple[float, ...]
+    extra: float = 0.0  # added to each side of a box
+    lenient: bool = False  # with small objects, as ImageNet is
+    as_coco: bool = False  # 100 boxes for each frame and class, the later label on a tie, and AP at 101 recalls
 
-    By falling score, each takes the free label of its class that it overlaps most, of those whose own
-    threshold it reaches. `extra` is added to the sides of boxes.
+
+def match(pool: Pool, rules: Rules, ignored: Mask | None = None) -> Matches:
+    """By falling score, each detection takes the free label of its class that it overlaps most.
+
+    It turns to the `ignored` labels and to crowds only if no other reaches the threshold.
     """
-    found, labels = pool.detections, pool.labels
-    ranked = np.concatenate(rankings)
-    order = ranked[np.argsort(found.frames[ranked], kind="stable")]  # frame by frame reads memory in order
-    starts = labels.starts(pool.frame_count)
-    matches = np.full(len(found), UNMATCHED)
-    taken = np.zeros(len(labels), bool)
-    arrays = (found.frames, found.xyxy, found.labels, starts, labels.xyxy, labels.labels)
-    _match(order, *arrays, thresholds, extra, taken, matches)
+    found, labels, crowds = pool.detections, pool.labels, pool.crowds
+    caps = np.ones(len(labels))
+    if rules.lenient:
+        width, height = (sides(labels.xyxy) + rules.extra).T
+        caps = width * height / ((width + 10) * (height + 10))
+    matches = np.full((len(rules.ious), len(found)), UNMATCHED, np.int32)
+    _match(
+        pool.ranking_by_frame,
+        (found.frames, found.xyxy, found.labels),
+        (
+            pool.label_starts,
+            labels.xyxy,
+            labels.labels,
+            caps,
+            np.zeros(len(labels), bool) if ignored is None else ignored,
+        ),
+        (crowds.starts(pool.frame_count), crowds.xyxy, crowds.labels),
+        np.array(rules.ious),
+        rules.extra,
+        rules.as_coco,
+        len(pool.classes),
+        matches,
+    )
     return matches
 
 
 @numba.njit(cache=True)
 def _match(
     order: Ints,
-    frames: Ints,
-    found: Floats,
-    found_classes: Ints,
-    starts: Ints,
-    truth: Floats,
-    true_classes: Ints,
-    thresholds: Floats,
+    detections: tuple[Ints, Floats, Ints],
+    labels: tuple[Ints, Floats, Ints, Floats, Mask],
+    crowds: tuple[Ints, Floats, Ints],
+    ious: Floats,
     extra: float,
-    taken: Mask,
-    matches: Ints,
+    as_coco: bool,
+    class_count: int,
+    matches: Matches,
 ) -> None:
+    (frames, found, classes), (starts, truth, true_classes, caps, ignored) = detections, labels
+    taken, overlaps = np.zeros((len(truth), len(ious)), np.bool_), np.empty(len(truth))
+    seen, seen_in = np.zeros(class_count, np.int64), np.full(class_count, -1)
     for i in order:
-        best_overlap = 0.0
-        for j in range(starts[frames[i]], starts[frames[i] + 1]):
-            if true_classes[j] == found_classes[i] and not taken[j]:
-                overlap = iou_of_rows(found, i, truth, j, extra)
-                if overlap >= thresholds[j] and overlap > best_overlap:
-                    best_overlap = overlap
-                    matches[i] = j
-        if best_overlap > 0:
-            taken[matches[i]] = True
+        frame, label = frames[i], classes[i]
+        seen[label], seen_in[label] = seen[label] * (seen_in[label] == frame) + 1, frame
+        if as_coco and seen[label] > 100:
+            matches[:, i] = EXCUSED
+            continue
+        most = in_crowd = 0.0
+        for j in range(crowds[0][frame], crowds[0][frame + 1]):
+            if crowds[2][j] == label:
+                in_crowd = max(in_crowd, _share_inside(found[i], crowds[1][j]))
+        for j in range(starts[frame], starts[frame + 1]):
+            overlaps[j] = iou_of_rows(found, i, truth, j, extra) if true_classes[j] == label else 0.0
+            most = max(most, overlaps[j])
+        for t in range(len(ious) if most or in_crowd else 0):
+            best, best_merit = (EXCUSED, in_crowd) if in_crowd >= ious[t] else (UNMATCHED, 0.0)
+            for j in range(starts[frame], starts[frame + 1]):
+                if overlaps[j] > 0 and overlaps[j] >= min(ious[t], caps[j]) and not taken[j, t]:
+                    as_good = (best >= 0 and ignored[j] == ignored[best]) or (best < 0 and ignored[j])
+                    if (
+                        (overlaps[j] > best_merit or (as_coco and overlaps[j] == best_merit))
+                        if as_good
+                        else not ignored[j]
+                    ):
+                        best, best_merit = j, overlaps[j]
+            matches[t, i] = best
+            if best >= 0:
+                taken[best, t] = True
+
+
+@numba.njit(cache=True)
+def _share_inside(box: Floats, region: Floats) -> float:
+    width, height = min(box[2], region[2]) - max(box[0], region[0]), min(box[3], region[3]) - max(box[1], region[1])
+    return width * height / ((box[2] - box[0]) * (box[3] - box[1])) if width > 0 and height > 0 else 0.0

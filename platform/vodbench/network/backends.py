@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,16 @@ def eager(module: nn.Module, example: Tensors) -> Compiled:
     return module
 
 
+def session_options(threads: int) -> Any:
+    import onnxruntime  # importing vodbench has turned its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    # Idle threads would spin, and slow down whatever is timed next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
 def onnx_runtime(module: nn.Module, example: Tensors) -> Compiled:
     import onnxruntime  # importing vodbench has turned its telemetry off
 
@@ -24,11 +35,7 @@ def onnx_runtime(module: nn.Module, example: Tensors) -> Compiled:
         warnings.simplefilter("ignore")  # tracing fixes the shapes, which is the aim
         # The TorchScript exporter takes a second where the dynamo one takes many.
         torch.onnx.export(module, example, graph, input_names=names, opset_version=17, dynamo=False)  # type: ignore[arg-type]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    options.log_severity_level = 3
-    # Idle threads would spin, and slow down whatever is timed next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options = session_options(torch.get_num_threads())
     session = onnxruntime.InferenceSession(graph.getvalue(), options, providers=["CPUExecutionProvider"])
     used = [(node.name, names.index(node.name)) for node in session.get_inputs()]
 

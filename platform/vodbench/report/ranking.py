@@ -11,7 +11,12 @@ from vodbench.store.run_reader import StoredRun
 
 Key = TypeVar("Key", bound=Hashable)
 
-_ORIGINS = {"labelled": "labelled data", "rendered": "rendered scenes"}
+_ORIGINS = {
+    "labelled": "labelled data",
+    "rendered": "rendered scenes",
+    "model-labelled": "model-labelled frames",
+    "unlabelled": "footage without labels",
+}
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,16 @@ class Standings:
         row = self.rows[0]
         return f"{row.dataset}: {describe_scoring(row.protocol, row.origin, row.frames, row.videos)}"
 
+    @property
+    def figure(self) -> str:
+        """What `ap` may be called."""
+        return "agreement" if self.rows[0].origin == "model-labelled" else "AP"
+
 
 def describe_scoring(protocol: str, origin: str, frames: int, videos: int) -> str:
-    return f"{protocol} AP on {_ORIGINS[origin]}, {frames:,} frames of {videos:,} video{'s' * (videos != 1)}"
+    figure = {"model-labelled": f"agreement with a reference ({protocol} AP)", "unlabelled": "cost"}
+    extent = f"{frames:,} frames of {videos:,} video{'s' * (videos != 1)}"
+    return f"{figure.get(origin, f'{protocol} AP')} on {_ORIGINS[origin]}, {extent}"
 
 
 def rank_runs(

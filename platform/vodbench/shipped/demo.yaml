@@ -6,7 +6,7 @@ detectors:
   demo_light: {kind: efficientdet, weights: demo, size: 384x216}
 methods:
   - {method: per_frame, detector: [demo_heavy, demo_light]}
-  - method: [copy, kalman, interpolation, two_detector, salisa, box_flow, siamfc, dff]
+  - method: [copy, kalman, interpolation, two_detector, salisa, box_flow, siamfc, dff, lattice]
     detector: demo_heavy
     light_detector: demo_light
     interval: [4, 8, 16]

@@ -1,6 +1,6 @@
 """Where things are in a run's folder."""
 
-from pathlib import PurePath
+from functools import lru_cache
 from typing import NamedTuple
 
 from vodbench.files import safe_name
@@ -9,9 +9,12 @@ MANIFEST = "run.json"
 DETECTIONS = "detections"
 FRAMES = "frames"
 LABELS = "labels"
+PICTURES = "pictures"
 SCORES = "scores"
 SUPERSEDED = "superseded"
 LEADERBOARD = "leaderboard.parquet"
+RECOMMENDATION = "recommendation.json"
+WINNER = "winner.yaml"
 REPORT = "report.html"
 
 
@@ -24,14 +27,15 @@ class ResultKey(NamedTuple):
     fingerprint: str
 
     @property
-    def path(self) -> PurePath:
+    def path(self) -> str:
         """Within `detections` and `frames`. No folder is named `key=value`, so readers take names from the rows."""
-        return config_folder(self.dataset, self.config) / f"{safe_name(self.video)}.{self.fingerprint}.parquet"
+        return f"{config_folder(self.dataset, self.config)}/{safe_name(self.video)}.{self.fingerprint}.parquet"
 
 
-def config_folder(dataset: str, config: str) -> PurePath:
-    return PurePath(safe_name(dataset), safe_name(config))
+@lru_cache(maxsize=16_384)
+def config_folder(dataset: str, config: str) -> str:
+    return f"{safe_name(dataset)}/{safe_name(config)}"
 
 
-def labels_file(dataset: str, labels_digest: str) -> PurePath:
-    return PurePath(LABELS, f"{safe_name(dataset)}.{labels_digest}.parquet")
+def labels_file(dataset: str, labels_digest: str) -> str:
+    return f"{LABELS}/{safe_name(dataset)}.{labels_digest}.parquet"

@@ -2,21 +2,21 @@
 
 import io
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from vodbench.files import write_atomically
+from vodbench.paths import AnyPath
 
 
 @dataclass(frozen=True)
 class CheckpointFile:
-    weights: Path
+    weights: AnyPath
     fingerprint: str
 
     @property
-    def path(self) -> Path:
+    def path(self) -> AnyPath:
         """The name holds the fingerprint, so a changed recipe neither resumes from it nor overwrites it."""
         return self.weights.with_name(f"{self.weights.stem}.{self.fingerprint[:12]}.checkpoint")
 
@@ -30,7 +30,7 @@ class CheckpointFile:
         """Returns how many samples had been trained on."""
         if not self.path.exists():
             return 0
-        content = torch.load(self.path, map_location="cpu", weights_only=True)
+        content = torch.load(io.BytesIO(self.path.read_bytes()), map_location="cpu", weights_only=True)
         for name, held in holders.items():
             if content[name]:  # the loss scaler has no state unless it ran in fp16
                 held.load_state_dict(content[name])

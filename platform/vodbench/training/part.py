@@ -32,6 +32,9 @@ class Part(ABC):
     lr_scales: Mapping["nn.Module", float] = MappingProxyType({})  # for submodules that should learn more slowly
     inherited: Sequence[SeenVideo] = ()  # what the starting weights were trained on
 
+    def prepare(self, device: Device) -> None:  # noqa: B027 (most parts need none)
+        """Slow work before the first sample, done where the training runs."""
+
     @abstractmethod
     def sample(self, index: int, rng: np.random.Generator) -> Batch:
         """Tensors whose first dimension may differ between samples. A batch pads them with -1."""

@@ -1,5 +1,6 @@
 """Scores a part on the held-out clips, under each data set's own protocol."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -8,14 +9,34 @@ import numpy as np
 from vodbench.arrays import Ints
 from vodbench.box_table import BoxTable
 from vodbench.detections import Detections
+from vodbench.detectors.model import Model, ModelDetector
 from vodbench.footage import Dataset, Video
 from vodbench.metrics.protocols import score_detections
 from vodbench.training.material import Clip
 
+_MOST_FRAMES = 500
+
+Detect = Callable[[ModelDetector, Video, int], Detections]  # takes the frame's index
 Results = tuple[Ints, Sequence[Detections]]  # frames in rising order, and their boxes
 
 
-def validation_ap(clips: Sequence[Clip], predict: Callable[[Clip], Results]) -> dict[str, float | None]:
+def plainly(detector: ModelDetector, video: Video, index: int) -> Detections:
+    return detector.detect(video.frame(index))
+
+
+def detector_ap(model: Model, clips: Sequence[Clip], detect: Detect = plainly) -> dict[str, float | None]:
+    clips = clips[:: math.ceil(len(clips) / _MOST_FRAMES) or 1]  # still images are a clip each
+
+    def predict(held_out: Clip) -> Results:
+        bound = ModelDetector(model, held_out.dataset.classes)
+        frames = held_out.frames(most=_MOST_FRAMES // len(clips))
+        return frames, [detect(bound, held_out.video, index) for index in frames.tolist()]
+
+    with model.device.in_use():
+        return _validation_ap(clips, predict)
+
+
+def _validation_ap(clips: Sequence[Clip], predict: Callable[[Clip], Results]) -> dict[str, float | None]:
     figures: dict[str, float | None] = {}
     for dataset in dict.fromkeys(clip.dataset for clip in clips):
         videos, found = [], {}
@@ -40,4 +61,5 @@ def _only_frames(video: Video, frames: Ints) -> Video:
         kept = boxes[np.isin(boxes.frames, frames)]
         return replace(kept, frames=np.searchsorted(frames, kept.frames))
 
-    return replace(video, length=len(frames), labels=renumbered(video.labels), unscored=renumbered(video.unscored))
+    labels, unscored, crowds = map(renumbered, (video.labels, video.unscored, video.crowds))
+    return replace(video, length=len(frames), labels=labels, unscored=unscored, crowds=crowds)

@@ -27,7 +27,8 @@ class Viewer:
         """`carried` are other boxes that should move with the pixels. They are not cut to the crop."""
         video, truth = source.video, source.video.labels.in_frame(frame)
         unscored = video.unscored.in_frame(frame)
-        own = np.concatenate([truth.xyxy, video.ignored_regions, unscored.xyxy[unscored.labels == 1]])
+        crowds = video.crowds.in_frame(frame).xyxy
+        own = np.concatenate([truth.xyxy, video.ignored_regions, unscored.xyxy[unscored.labels == 1], crowds])
         own = clip(own, video.width, video.height)
         xyxy = own if carried is None else np.concatenate([own, carried])
         view = augment(video.frame(frame).pixels, xyxy, self.augmentation, self.fit, self.canvas, rng)

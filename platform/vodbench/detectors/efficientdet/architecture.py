@@ -1,7 +1,6 @@
 """Builds effdet's networks and fills them with weights."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from effdet import EfficientDet, get_efficientdet_config
 from pydantic import Field
@@ -9,6 +8,7 @@ from pydantic import Field
 from vodbench.detectors.coco import COCO_CLASSES, download_coco_weights
 from vodbench.detectors.kinds import EfficientDetName
 from vodbench.errors import BadInput
+from vodbench.paths import AnyPath, parse_path
 from vodbench.provenance import Provenance
 from vodbench.settings import Settings, Size, blamed_on
 from vodbench.weights import State, fill, load_weights, provenance_of, under
@@ -44,7 +44,7 @@ class Architecture(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    path: Path
+    path: AnyPath
     state: State
     architecture: Architecture
     classes: tuple[str, ...] | None  # None where the file does not say
@@ -66,7 +66,7 @@ def read_checkpoint(weights: str, model: EfficientDetName | None) -> Checkpoint:
         raise BadInput("'weights: imagenet' leaves the heads random, so it can only start a training")
     if weights == "coco" and model is None:
         raise BadInput("needs a 'model', from d0 to d7")
-    path = Path(weights)
+    path = parse_path(weights)
     if weights == "coco":
         path = download_coco_weights(get_efficientdet_config(f"tf_efficientdet_{model}").url)
     state, card = load_weights(path)
@@ -74,7 +74,7 @@ def read_checkpoint(weights: str, model: EfficientDetName | None) -> Checkpoint:
     state = {name.removeprefix("module.").removeprefix("model."): tensor for name, tensor in state.items()}
     state.pop("anchors.boxes", None)
     state = under("detector.", state) or state  # a detector that was trained together with another part
-    provenance = provenance_of(path, card)
+    provenance = provenance_of(path)
     with blamed_on(path):
         if f"{CLASS_LAYER}.weight" not in state:
             raise BadInput("not the weights of an EfficientDet")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal, cast
 
 from torch import Tensor
@@ -18,8 +17,10 @@ from vodbench.methods.dff.warping import warped_by
 from vodbench.network.parts import own_network
 from vodbench.network.pixels import letterbox
 from vodbench.network.wrapper import Network
-from vodbench.optical_flow import LEAST_DENSE_SIDE, DenseFlow, Flow, chained, grey
-from vodbench.settings import LocalPath
+from vodbench.optical_flow import LEAST_DENSE_SIDE, DenseFlow, Flow, chained
+from vodbench.paths import AnyPath
+from vodbench.scaling import grey
+from vodbench.settings import PathSetting
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Dff(ReadsPixels):
     detector: SplitDetector
     interval: Interval
     flow: Literal["dis", "network"] = "dis"
-    weights: LocalPath | None = None  # of the network, which is trained for one detector
+    weights: PathSetting | None = None  # of the network, which is trained for one detector
 
     def __post_init__(self) -> None:
         if (self.flow == "network") != (self.weights is not None):
             raise BadInput("'flow: network' and 'weights' go together; `vodbench train` makes the weights")
 
-    def weights_file(self) -> Path | None:
+    def weights_file(self) -> AnyPath | None:
         return self.weights
 
     def check_weights(self) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from vodbench.methods.dff.warping import warp_map
+from vodbench.paths import AnyPath
 from vodbench.weights import fill, load_part
 
 SHRINK = 2  # flow is found at half the detector's input size
@@ -53,7 +53,7 @@ class FlowNetwork(nn.Module):
         return (*warped[::-1], *flows[::-1])
 
 
-def load_flow_network(file: Path) -> FlowNetwork:
+def load_flow_network(file: AnyPath) -> FlowNetwork:
     state, card = load_part(file, "dff")
     network = FlowNetwork(card.architecture["channels"])
     fill(network, state, f"{file}: not a flow network")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -19,7 +18,8 @@ from vodbench.methods.salisa.attention import DEFAULT_FLOOR, Floor, attention_fi
 from vodbench.methods.salisa.saliency import saliency_map
 from vodbench.methods.salisa.sampler import learned_field, load_sampler
 from vodbench.methods.salisa.warp import Warp, working_size
-from vodbench.settings import Fraction, LocalPath
+from vodbench.paths import AnyPath
+from vodbench.settings import Fraction, PathSetting
 
 FieldFor = Callable[[Floats], torch.Tensor]  # from a saliency map
 
@@ -36,7 +36,7 @@ class Salisa(ReadsPixels):
     alpha: Fraction = 0.005  # the share of the frame below which a box is small
     sampler: Literal["learned", "attention"] = "learned"
     floor: Floor = DEFAULT_FLOOR  # of the attention sampler; a learned one has its own from training
-    weights: LocalPath = SHIPPED / "salisa_sampler.safetensors"
+    weights: PathSetting = SHIPPED / "salisa_sampler.safetensors"
 
     def __post_init__(self) -> None:
         if self.sampler == "learned" and self.floor != DEFAULT_FLOOR:
@@ -44,17 +44,17 @@ class Salisa(ReadsPixels):
         if self.sampler == "attention" and self.weights != Salisa.weights:
             raise BadInput("'weights' is for 'sampler: learned'")
 
-    def weights_file(self) -> Path | None:
+    def weights_file(self) -> AnyPath | None:
         return self.weights if self.sampler == "learned" else None
 
     def check_weights(self) -> None:
         load_sampler(self.weights)
 
+    def field_maker(self) -> FieldFor:
+        return learned_field(self.weights) if self.sampler == "learned" else partial(attention_field, floor=self.floor)
+
     def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
-        field_for = (
-            learned_field(self.weights) if self.sampler == "learned" else partial(attention_field, floor=self.floor)
-        )
-        boxes = Detections.empty()
+        field_for, boxes = self.field_maker(), Detections.empty()
         for frame in frames:
             if is_key(frame, self.interval):
                 boxes = self.detector.detect(frame)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +11,7 @@ from vodbench.methods.salisa.field import FIELD_CELLS, INNER, identity_grid
 from vodbench.methods.salisa.saliency import MAP_CELLS
 from vodbench.methods.salisa.spline import CONTROL_CELLS, spline_basis
 from vodbench.network.parts import own_network
+from vodbench.paths import AnyPath
 from vodbench.weights import fill, load_part, under
 
 _WIDTHS = (1, 8, 16, 32, 64, 128)  # each layer halves the map, down to 4x4
@@ -75,12 +75,12 @@ def _stack(hidden: Sequence[nn.Module], last: nn.Module) -> nn.Sequential:
     return layers
 
 
-def load_sampler(file: Path) -> Sampler:
+def load_sampler(file: AnyPath) -> Sampler:
     sampler = Sampler()
     fill(sampler, under("sampler.", load_part(file, "salisa")[0]), f"{file}: not a sampler")
     return sampler
 
 
-def learned_field(file: Path) -> Callable[[Floats], Tensor]:
+def learned_field(file: AnyPath) -> Callable[[Floats], Tensor]:
     network = own_network(load_sampler, file, "sampler")
     return lambda saliency: network(torch.from_numpy(saliency).float()[None].to(network.device.torch_name))[0][0].cpu()

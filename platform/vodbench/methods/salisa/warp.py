@@ -35,10 +35,14 @@ class Warp:
     def image(self, pixels: Image) -> Image:
         """Samples the frame at its full resolution."""
         with meter.stage("warp"):
-            in_pixels = self.field.permute(1, 2, 0).numpy() * np.float32(0.5) * np.array(self.frame_size, np.float32)
-            sources = cv2.resize(in_pixels, self.size, interpolation=cv2.INTER_LINEAR)
-            sources += _unwarped_sources(self.frame_size, self.size)
-            return cv2.remap(pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            return cv2.remap(pixels, self.sources(), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def sources(self) -> np.ndarray:
+        """(height, width, 2): where in the frame each pixel of the warped image is from."""
+        in_pixels = self.field.permute(1, 2, 0).numpy() * np.float32(0.5) * np.array(self.frame_size, np.float32)
+        sources = cv2.resize(in_pixels, self.size, interpolation=cv2.INTER_LINEAR)
+        sources += _unwarped_sources(self.frame_size, self.size)
+        return sources
 
     def to_frame(self, boxes: Detections) -> Detections:
         with meter.stage("warp"):

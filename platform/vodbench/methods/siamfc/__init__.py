@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast
 
 from pydantic import PositiveInt
@@ -16,7 +15,8 @@ from vodbench.methods.following import Leaders
 from vodbench.methods.siamfc.networks import Siamese, load_siamese
 from vodbench.methods.siamfc.trackers import Trackers
 from vodbench.network.parts import own_network
-from vodbench.settings import LocalPath
+from vodbench.paths import AnyPath
+from vodbench.settings import PathSetting
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class SiamFC(ReadsPixels):
     interval: Interval
     min_score: float = 0.3  # of a box that is tracked
     max_tracks: PositiveInt = 100
-    weights: LocalPath = SHIPPED / "siamfc_thin.safetensors"
+    weights: PathSetting = SHIPPED / "siamfc_thin.safetensors"
 
-    def weights_file(self) -> Path:
+    def weights_file(self) -> AnyPath:
         return self.weights
 
     def check_weights(self) -> None:

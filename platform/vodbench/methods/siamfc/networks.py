@@ -1,7 +1,6 @@
 """SiamFC's embedding networks, which are unpadded so that they have no idea where in a crop they are."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
 from vodbench.errors import BadInput
+from vodbench.paths import AnyPath
 from vodbench.weights import fill, load_weights
 
 NetworkName = Literal["thin", "alexnet"]
@@ -62,7 +62,7 @@ class Siamese(nn.Module):
         return (responses.unflatten(1, (count, channels)).sum(dim=2) * self._response_scale,)
 
 
-def load_siamese(file: Path) -> Siamese:
+def load_siamese(file: AnyPath) -> Siamese:
     state, card = load_weights(file)
     if card and card.part != "siamfc":
         raise BadInput(f"{file}: holds weights of {card.part}, not of siamfc")

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from vodbench.arrays import Floats, Image
-from vodbench.boxes import centres
-from vodbench.methods.siamfc.crops import Cropper, context_side
+from vodbench.boxes import centres, sides
+from vodbench.crops import Cropper
 from vodbench.methods.siamfc.networks import RESPONSE_CELLS, Geometry
 
 # The paper's settings.
@@ -18,6 +18,12 @@ _SCALE_RATE = 0.59
 _WINDOW_WEIGHT = 0.176
 
 Forward = Callable[..., tuple[torch.Tensor, ...]]  # as `Siamese.forward`
+
+
+def context_side(xyxy: Floats) -> Floats:
+    """The side of the template's square: the box with a margin of a quarter of its width plus height."""
+    size = sides(xyxy)
+    return np.sqrt((size + size.mean(axis=1, keepdims=True)).prod(axis=1))
 
 
 class Trackers:

@@ -1,15 +1,17 @@
 """Links each key frame's boxes to those of the one before."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from vodbench.arrays import Floats, Ints
+from vodbench.arrays import Floats
 from vodbench.boxes import clip
 from vodbench.detections import NO_TRACK, Detections
 from vodbench.frame import Frame
+from vodbench.methods.tracking.bridge import Bridge
 from vodbench.methods.tracking.flow_memory import FlowMemory
+from vodbench.methods.tracking.links import Links, best_pairs
 from vodbench.methods.tracking.motion import Motion, size_of, to_state
 from vodbench.methods.tracking.tracks import Tracks
 
@@ -26,16 +28,16 @@ class Tracker:
         self.tracks = Tracks(Detections.empty(), self._first_seen(np.empty((0, 4))), time_s=0.0)
         self._track_count = 0
 
-    def update(self, frame: Frame, found: Detections) -> tuple[Ints, Ints]:
-        """Returns the links: rows of the previous `tracks`, and the rows of `found` that continue them."""
+    def update(self, frame: Frame, found: Detections, links: Links | None = None) -> Bridge:
+        """Takes in the next key frame. `links` replace those that motion alone would give."""
         last = self.tracks
         seconds, states = frame.time_s - last.time_s, to_state(found.xyxy)
         expected = last.motion.after(seconds)
         certainty = np.clip(np.minimum(last.boxes.scores[:, None], found.scores), 1e-3, 1)  # (old, new)
-        fit = self._fit(expected, states, frame) * (last.boxes.labels[:, None] == found.labels)
-        old, new = linear_sum_assignment(fit * np.sqrt(certainty), maximize=True)
-        linked = fit[old, new] > 0
-        old, new = old[linked], new[linked]
+        if links is None:
+            fit = self._fit(expected, states, frame) * (last.boxes.labels[:, None] == found.labels)
+            links = best_pairs(fit * np.sqrt(certainty))
+        old, new = links
 
         sure = certainty[old, new] > _CONFIDENT
         before = last.motion.state[old[sure]]
@@ -49,7 +51,13 @@ class Tracker:
         ids[ids == NO_TRACK] = self._track_count + np.arange(started)
         self._track_count += started
         self.tracks = Tracks(replace(found, tracks=ids), motion, frame.time_s)
-        return old, new
+        return Bridge(last, self.tracks, links)
+
+    def trial(self, frame: Frame, found: Detections) -> Bridge:
+        """What `update` would give."""
+        twin = copy(self)
+        twin._memory = copy(self._memory)
+        return twin.update(frame, found)
 
     def _first_seen(self, states: Floats) -> Motion:
         return Motion.first_seen(states.copy(), *self._memory.guess(states))

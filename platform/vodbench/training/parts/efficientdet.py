@@ -1,8 +1,6 @@
 """Fine-tunes EfficientDet on single frames."""
 
-import logging
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,7 +10,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from vodbench.classes import ClassMap
-from vodbench.detections import Detections
 from vodbench.detectors.efficientdet.architecture import (
     ANCHORS_PER_CELL,
     CLASS_LAYER,
@@ -22,27 +19,18 @@ from vodbench.detectors.efficientdet.architecture import (
 )
 from vodbench.detectors.efficientdet.model import EfficientDetModel, Normalise
 from vodbench.detectors.kinds import EfficientDetName, EfficientDetSettings, WeightsSource
-from vodbench.detectors.model import ModelDetector
 from vodbench.errors import BadInput
-from vodbench.footage import Video
 from vodbench.hardware import Device
+from vodbench.network.backbones import imagenet_download
 from vodbench.provenance import Provenance
 from vodbench.settings import Size
 from vodbench.training.augment import Augmentation
 from vodbench.training.detection_loss import DetectionLoss
-from vodbench.training.material import Clip, Material
+from vodbench.training.material import Material
 from vodbench.training.part import Batch, Part, Step
-from vodbench.training.validation import Results, validation_ap
+from vodbench.training.validation import Detect, detector_ap, plainly
 from vodbench.training.views import Viewer
 from vodbench.weights import State
-
-_VALIDATION_FRAMES = 500
-
-Detect = Callable[[ModelDetector, Video, int], Detections]  # takes the frame's index
-
-
-def _plainly(detector: ModelDetector, video: Video, index: int) -> Detections:
-    return detector.detect(video.frame(index))
 
 
 class EfficientDetStep(Step):
@@ -58,7 +46,7 @@ class EfficientDetStep(Step):
         return DetectorPart(self, material)
 
     def input_files(self) -> list[str]:
-        return [self.weights] if Path(self.weights).is_absolute() else []
+        return [] if self.weights in ("coco", "imagenet") else [self.weights]
 
 
 class _WithLoss(nn.Module):
@@ -97,31 +85,20 @@ class DetectorPart(Part):
     def sample(self, index: int, rng: np.random.Generator) -> Batch:
         return self.viewer.view(*self._frames[index], rng)
 
-    def validate(self, device: Device, detect: Detect = _plainly) -> dict[str, float | None]:
+    def validate(self, device: Device, detect: Detect = plainly) -> dict[str, float | None]:
         detector = self.tested.build(len(self.classes))
         detector.load_state_dict(self.state())
         settings = EfficientDetSettings(backend="torch")  # compiling would outlast a short validation
         model = EfficientDetModel(detector, self.tested, self.classes, Provenance(), settings, device)
-        clips = self._material.validation
-
-        def predict(held_out: Clip) -> Results:
-            bound = ModelDetector(model, held_out.dataset.classes)
-            frames = held_out.frames(most=max(1, _VALIDATION_FRAMES // len(clips)))
-            return frames, [detect(bound, held_out.video, index) for index in frames.tolist()]
-
-        with device.in_use():
-            return validation_ap(clips, predict)
+        return detector_ap(model, self._material.validation, detect)
 
     def state(self) -> State:
         return self.network.state_dict()
 
 
 def _from_imagenet(architecture: Architecture, class_count: int) -> EfficientDet:
-    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier's weights go unused
-    try:
+    with imagenet_download():
         return architecture.build(class_count, pretrained_backbone=True)
-    except (OSError, RuntimeError) as error:
-        raise BadInput(f"cannot download the backbone's ImageNet weights: {error}") from error
 
 
 def _from_checkpoint(start: Checkpoint, architecture: Architecture, classes: Sequence[str]) -> EfficientDet:

@@ -23,7 +23,7 @@ from vodbench.methods.salisa.saliency import saliency_map
 from vodbench.methods.salisa.sampler import Sampler, load_sampler
 from vodbench.methods.salisa.warp import WORKING_SCALE
 from vodbench.network.pixels import PADDING_COLOUR
-from vodbench.settings import Fraction, LocalPath
+from vodbench.settings import Fraction, PathSetting
 from vodbench.training.augment import Augmentation, jittered
 from vodbench.training.material import Material
 from vodbench.training.part import Batch, Part, Step
@@ -36,7 +36,7 @@ _VALIDATION_MAPS = 256
 
 class SalisaStep(Step):
     train: Literal["salisa"]
-    weights: LocalPath | None = None  # a sampler to start from
+    weights: PathSetting | None = None  # a sampler to start from
     detector: WeightsSource | None = None  # an EfficientDet to train together with it
     alpha: Fraction = 0.005
     floor: Floor = DEFAULT_FLOOR  # of the teacher

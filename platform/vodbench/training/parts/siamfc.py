@@ -10,16 +10,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from vodbench.arrays import Image
 from vodbench.boxes import around, centres, iou, sides
+from vodbench.crops import Cropper
 from vodbench.errors import BadInput
 from vodbench.hardware import Device
-from vodbench.methods.siamfc.crops import Cropper, context_side
 from vodbench.methods.siamfc.networks import RESPONSE_CELLS, NetworkName, Siamese, load_siamese
-from vodbench.methods.siamfc.trackers import Trackers
-from vodbench.settings import Fraction, LocalPath
+from vodbench.methods.siamfc.trackers import Trackers, context_side
+from vodbench.settings import Fraction, PathSetting
 from vodbench.training.augment import jittered, recolour
 from vodbench.training.material import Clip, Material
 from vodbench.training.part import Batch, Part, Step
-from vodbench.weights import State, load_weights, provenance_of
+from vodbench.weights import State, provenance_of
 
 _POSITIVE_CELLS = 2  # the paper's 16 pixels, as an L1 distance
 _MOST_SHIFT_CELLS = 4
@@ -29,7 +29,7 @@ _VALIDATION_SPANS, _SPAN_FRAMES = 60, 7
 class SiamFCStep(Step):
     train: Literal["siamfc"]
     network: NetworkName | None = None  # thin, unless `weights` say otherwise
-    weights: LocalPath | None = None
+    weights: PathSetting | None = None
     loss: Literal["logistic", "softmax"] = "logistic"
     max_gap: int = Field(default=10, ge=1)  # frames between template and search
     objects: int = Field(default=8, ge=1)  # pairs from each two frames, since decoding is the slow part
@@ -70,7 +70,7 @@ class SiamesePart(Part):
         if step.network not in (None, self._network.name):
             raise BadInput(f"{step.weights}: holds the {self._network.name} network, not {step.network}")
         if step.weights:
-            self.inherited = provenance_of(step.weights, load_weights(step.weights)[1]).trained_on
+            self.inherited = provenance_of(step.weights).trained_on
         self.sample_count, self.architecture = len(self._frames), {"network": self._network.name}
         self.module = _WithLoss(self._network, step.loss)
 

@@ -1,0 +1,205 @@
+"""CocoVID: COCO's JSON, with `videos`. Without them, each folder of its images is one."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from vodbench.box_table import BoxTable
+from vodbench.boxes import xywh_to_xyxy
+from vodbench.datasets.layout import NOMINAL_FPS, Layout, Split, Tree, split_named_in
+from vodbench.datasets.xml import head_of
+from vodbench.detections import NO_TRACK
+from vodbench.errors import BadInput
+from vodbench.files import read_json
+from vodbench.footage import Video
+from vodbench.paths import AnyPath
+from vodbench.settings import blamed_on
+from vodbench.sources import FrameSource
+from vodbench.sources.images import ImageFolder, in_natural_order
+
+_Id = Annotated[int, Field(gt=-(2**53), lt=2**53)]
+_Side = Annotated[float, Field(ge=0)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    id: _Id
+
+
+class _Category(_Record):
+    name: str
+
+
+class _Video(_Record):
+    name: str | None = None
+    file_name: str | None = None
+    width: int | None = None
+    height: int | None = None
+    fps: float | None = Field(default=None, gt=0)
+
+
+class _Image(_Record):
+    file_name: str = ""
+    video_id: _Id | None = None
+    frame_id: _Id | None = None
+    width: int | None = None
+    height: int | None = None
+
+    @property
+    def file(self) -> str:
+        return str(PurePosixPath(self.file_name.replace("\\", "/")))
+
+
+class _Annotation(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    image_id: _Id
+    category_id: _Id
+    bbox: tuple[float, float, _Side, _Side]
+    instance_id: _Id | None = None
+    track_id: _Id | None = None
+    iscrowd: bool = False
+    ignore: bool = False
+
+
+class _File(BaseModel):
+    categories: list[_Category]
+    images: list[_Image] = Field(min_length=1)
+    annotations: list[_Annotation]
+    videos: list[_Video] = []
+
+
+def find(tree: Tree) -> Layout:
+    files = [file for file in tree.named(".json") if _holds_labels(file)]
+    names = [split_named_in(file.stem, *reversed(tree.below_root(file).parts[:-1])) for file in files]
+    # Files that do not tell their splits apart are chosen by their own names.
+    names = [
+        n if names.count(n) == 1 else str(tree.below_root(f).with_suffix("")) for n, f in zip(names, files, strict=True)
+    ]
+    return Layout(
+        "cocovid", "coco", {name: partial(_list, file, tree) for name, file in zip(names, files, strict=True)}
+    )
+
+
+def _holds_labels(file: AnyPath) -> bool:
+    if not head_of(file).lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
+        return False
+    content = file.read_bytes().replace(b"\0", b"")
+    return b'"images"' in content and b'"categories"' in content
+
+
+def _list(file: AnyPath, tree: Tree) -> Split:
+    given = read_json(file)
+    with blamed_on(file):
+        content = _File.model_validate(given)
+        for kind in ("categories", "images", "videos"):
+            _refuse_repeats(f"{kind} have the id", [record.id for record in getattr(content, kind)])
+        categories = sorted(content.categories, key=lambda category: category.id)
+        _refuse_repeats("categories have the name", [category.name for category in categories])
+        labels = {category.id: label for label, category in enumerate(categories)}
+        by_image: dict[int, list[_Annotation]] = {image.id: [] for image in content.images}
+        for number, annotation in enumerate(content.annotations, 1):
+            for key, known in (("image_id", by_image), ("category_id", labels)):
+                if getattr(annotation, key) not in known:
+                    raise BadInput(f"annotations.{number}: the file lists no {key} {getattr(annotation, key)}")
+            by_image[annotation.image_id].append(annotation)
+        videos = _videos(content, file.stem)
+
+    ids = {name: np.array([image.id for image in images]) for name, (_, images) in videos.items()}
+    split = Split(tuple(category.name for category in categories), class_ids=tuple(labels), frame_ids=lambda: ids)
+    for name, (record, images) in videos.items():
+        split.add(name, file, partial(_read, file, tree, name, record, images, by_image, labels))
+    return split
+
+
+def _videos(content: _File, default_name: str) -> dict[str, tuple[_Video, list[_Image]]]:
+    """Each with its images in order."""
+    records, groups = {video.id: video for video in content.videos}, defaultdict[int | str, list[_Image]](list)
+    for number, image in enumerate(content.images, 1):
+        if records and image.video_id not in records:
+            raise BadInput(f"images.{number}: the file lists no video_id {image.video_id}")
+        groups[image.file.rpartition("/")[0] if image.video_id is None else image.video_id].append(image)
+    videos = []
+    for key, images in groups.items():
+        record = records.get(key, _Video(id=0)) if isinstance(key, int) else _Video(id=0)
+        name = record.name or record.file_name or str(key) or default_name
+        if all(image.frame_id is not None for image in images):
+            _refuse_repeats(f"images of {name} have the frame_id", [image.frame_id for image in images])
+            images.sort(key=lambda image: image.frame_id or 0)
+        else:
+            places = {file: place for place, file in enumerate(in_natural_order([image.file for image in images]))}
+            images.sort(key=lambda image: places[image.file])
+        videos.append((name, (record, images)))
+    _refuse_repeats("videos have the name", [name for name, _ in videos])
+    return dict(videos)
+
+
+def _refuse_repeats(what: str, values: list[object] | list[str] | list[int | None]) -> None:
+    seen: set[object] = set()
+    for value in values:
+        if value in seen:
+            raise BadInput(f"two {what} {value}")
+        seen.add(value)
+
+
+def _read(
+    file: AnyPath,
+    tree: Tree,
+    name: str,
+    record: _Video,
+    images: list[_Image],
+    by_image: dict[int, list[_Annotation]],
+    labels: dict[int, int],
+) -> Video:
+    steps = np.unique(np.diff([image.frame_id or 0 for image in images]))
+    step = max(1, int(steps[0])) if len(steps) else 1
+    source = _images(file, tree, name, images)
+    if not source.length and len(steps) <= 1 and (video := tree.video_file(name, PurePosixPath(name).name)):
+        first = images[0].frame_id or 0
+        first -= first == 1 and video.length == len(images)  # all of its frames, counted from 1
+        source, record = (
+            video.excerpt(range(first, first + step * len(images), step)),
+            record.model_copy(update={"fps": record.fps or video.fps}),
+        )
+    width, height = images[0].width or record.width, images[0].height or record.height
+    size = (width, height) if width and height else source.size()
+    if size is None:
+        raise BadInput(f"{file}: gives no width and height for {name}, and its images are missing")
+    if other := next((i for i in images if (i.width or size[0], i.height or size[1]) != size), None):
+        raise BadInput(f"{file}: the images of {name} differ in size, as {other.file_name} does, so they are no video")
+
+    rows = [(frame, found) for frame, image in enumerate(images) for found in by_image[image.id]]
+    boxes = BoxTable.of_labels(
+        np.array([frame for frame, _ in rows], np.int64),
+        xywh_to_xyxy(np.array([found.bbox for _, found in rows], np.float64).reshape(-1, 4)),
+        np.array([labels[found.category_id] for _, found in rows], np.int64),
+        np.array([next(t for t in (a.instance_id, a.track_id, NO_TRACK) if t is not None) for _, a in rows], np.int64),
+    )
+    crowd = np.array([found.iscrowd or found.ignore for _, found in rows], bool)
+    video_ = Video(name, len(images), *size, (record.fps or NOMINAL_FPS) / step, boxes[~crowd], source)
+    return replace(video_, crowds=boxes[crowd])
+
+
+def _images(file: AnyPath, tree: Tree, name: str, images: list[_Image]) -> FrameSource:
+    """The file does not say where its paths start. The first folder that has them is taken, the nearest first."""
+    files = tuple(image.file for image in images)
+    if any(path.startswith(("/", "../")) or ":" in path for path in files):  # the labelling machine's own paths
+        files = tuple(PurePosixPath(path).name for path in files)
+    above, _, first = files[0].rpartition("/")
+    starts = [file.parent, tree.root]
+    if above:
+        starts += [folder for folder in tree.surroundings if len(tree.surroundings[folder]) < 100]
+    else:  # a bare name may be in every video's folder
+        holders = [folder for folder, names in tree.surroundings.items() if first in names]
+        own = [folder for folder in holders if PurePosixPath(name).name in tree.below_root(folder).parts]
+        starts = own or holders
+        if len(starts) > 1:
+            same = [f for f in starts if split_named_in(*tree.below_root(f).parts) == split_named_in(file.stem)]
+            starts = [file.parent] if file.parent in starts else same if len(same) == 1 else []
+    return ImageFolder(next((start for start in starts if (start / files[0]).is_file()), file.parent), listed=files)

@@ -1,0 +1,169 @@
+"""CVAT's XML, for video and for images. Each file is one video."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from vodbench.box_table import BoxTable
+from vodbench.datasets.layout import NOMINAL_FPS, Layout, Split, Tree, split_named_in, unlabelled_video
+from vodbench.datasets.xml import Element, fault, head_of, number_in, parse_xml
+from vodbench.detections import NO_TRACK
+from vodbench.errors import BadInput, listed, unknown
+from vodbench.footage import MAX_FRAMES, Video
+from vodbench.paths import AnyPath
+from vodbench.sources import FrameSource
+from vodbench.sources.images import ImageFolder, in_natural_order, is_image
+from vodbench.sources.video_file import VideoFile, is_video_file
+
+_log = logging.getLogger(__name__)
+
+Row = tuple[float, ...]  # frame, label, track, x1, y1, x2, y2
+
+
+def find(tree: Tree) -> Layout:
+    splits = defaultdict[str, list[AnyPath]](list)
+    for folder, names in tree.files.items():
+        files = [folder / name for name in names if name.lower().endswith(".xml")]
+        if len(files) < 1000 or b"<annotations" in head_of(files[0]):  # not a file for each image
+            for file in (file for file in files if b"<annotations" in head_of(file)):
+                splits[split_named_in(*reversed(tree.below_root(file).parts[:-1]))].append(file)
+    return Layout("cvat", "coco", {name: partial(_list, files, tree) for name, files in splits.items()})
+
+
+def _list(files: list[AnyPath], tree: Tree) -> Split:
+    roots = {file: parse_xml(file, "annotations") for file in files}
+    names = (name.strip() for root in roots.values() for name in root.xpath("meta/*/labels/label/name/text()"))
+    split = Split(tuple(dict.fromkeys(names)))
+    for file, root in roots.items():
+        tasks = root.xpath("meta/task | meta/job | meta/project/tasks/task")
+        if len(tasks) != 1:
+            raise BadInput(f"{file}: describes {len(tasks)} tasks; export each task to a file of its own")
+        name = file.stem
+        if name.lower() == "annotations":  # CVAT calls them all that
+            source = PurePosixPath(root.findtext(".//source") or "").stem
+            name = source or tasks[0].findtext("name") or file.parent.name
+        split.add(name, file, partial(_read, name, file, root, tasks[0], split.classes, tree))
+    return split
+
+
+def _read(name: str, file: AnyPath, root: Element, task: Element, classes: tuple[str, ...], tree: Tree) -> Video:
+    start, count = _whole(file, task, "start_frame", 0), _whole(file, task, "size")
+    step = (
+        max(1, int(match[1])) if (match := re.search(r"step\s*=\s*(\d+)", task.findtext("frame_filter") or "")) else 1
+    )
+    if not 0 < count <= MAX_FRAMES:
+        raise fault(file, task, f"<size> must be from 1 to {MAX_FRAMES:,}")
+    numbers, reader = range(start, start + count * step, step), _Reader(file, classes)
+    stills = root.findall("image")
+    for track in root.iterchildren("track"):
+        reader.add_track(track, numbers)
+    for image in stills:
+        reader.add_image(image, numbers)
+    if reader.others:
+        _log.warning(
+            "%s: only boxes are read, not its %s", file, listed(f"{n} {tag}" for tag, n in reader.others.items())
+        )
+
+    source = _images(name, file, root, numbers, tree)
+    sized = stills[0].attrib if stills else {child.tag: child.text for child in root.xpath("meta//original_size/*")}
+    stated = tuple(int(sized[key]) for key in ("width", "height") if (sized.get(key) or "").strip().isdecimal())
+    size = (stated[0], stated[1]) if len(stated) == 2 else source.size() if source else None
+    if size is None:
+        raise fault(file, task, "has no <original_size>, and its images are missing")
+    table = np.array(reader.rows, np.float64).reshape(-1, 7)
+    frames, labels, tracks = table[:, :3].astype(np.int64).T
+    boxes = BoxTable.of_labels(frames, table[:, 3:], labels, tracks)
+    if isinstance(source, VideoFile):
+        return replace(unlabelled_video(name, source), width=size[0], height=size[1], labels=boxes)
+    return Video(name, count, *size, NOMINAL_FPS / step, boxes, source)
+
+
+class _Reader:
+    def __init__(self, file: AnyPath, classes: tuple[str, ...]) -> None:
+        self._file, self._classes = file, classes
+        self.rows: list[Row] = []
+        self.others = Counter[str]()
+
+    def add_track(self, track: Element, numbers: range) -> None:
+        """Between key frames the corners are linear. A box marked `outside` ends the track until the next one."""
+        boxes = sorted(((self._frame(box, "frame", numbers), box) for box in self._boxes(track)), key=lambda p: p[0])
+        if not boxes:
+            return
+        fixed = self._label(track), number_in(self._file, track, "id")
+        only_keys = all(box.get("keyframe") != "0" for _, box in boxes)
+        # In CVAT, a track whose last box is not `outside` stays in place to the end.
+        stop = len(numbers) if only_keys else boxes[-1][0] + 1
+        for (frame, box), (end, after) in pairwise([*boxes, (stop, track)]):
+            if frame == end:
+                raise fault(self._file, after, f"its track has two boxes in frame {numbers[frame]}")
+            if box.get("outside") != "1":
+                first = self._corners(box)
+                last = first if after is track else self._corners(after)
+                self.rows += [
+                    (k, *fixed, *(first + (last - first) * (k - frame) / (end - frame))) for k in range(frame, end)
+                ]
+
+    def add_image(self, image: Element, numbers: range) -> None:
+        frame = self._frame(image, "id", numbers)
+        self.rows += [(frame, self._label(box), NO_TRACK, *self._corners(box)) for box in self._boxes(image)]
+
+    def _boxes(self, parent: Element) -> list[Element]:
+        self.others.update(f"<{child.tag}>" for child in parent if child.tag not in ("box", "attribute"))
+        return parent.findall("box")
+
+    def _frame(self, element: Element, key: str, numbers: range) -> int:
+        number = number_in(self._file, element, key)
+        if not number.is_integer() or int(number) not in numbers:
+            every = f" in steps of {numbers.step}" * (numbers.step > 1)
+            raise fault(
+                self._file,
+                element,
+                f"{key} is {number:g}, but the frames run from {numbers[0]} to {numbers[-1]}{every}",
+            )
+        return numbers.index(int(number))
+
+    def _label(self, element: Element) -> int:
+        name = element.get("label", "").strip()
+        matches = [label for label, known in enumerate(self._classes) if known.casefold() == name.casefold()]
+        if not matches:
+            raise fault(self._file, element, unknown("label", name, self._classes))
+        return self._classes.index(name) if name in self._classes else matches[0]
+
+    def _corners(self, box: Element) -> np.ndarray:
+        xyxy = np.array([number_in(self._file, box, key) for key in ("xtl", "ytl", "xbr", "ybr")])
+        if (xyxy[2:] < xyxy[:2]).any():
+            raise fault(self._file, box, "xbr or ybr is less than xtl or ytl")
+        angle = np.radians(number_in(self._file, box, "rotation")) if box.get("rotation") else 0.0
+        if angle:  # the upright box around it
+            half = np.abs([[np.cos(angle), np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ (xyxy[2:] - xyxy[:2]) / 2
+            return np.tile((xyxy[:2] + xyxy[2:]) / 2, 2) + np.concatenate([-half, half])
+        return xyxy
+
+
+def _whole(file: AnyPath, task: Element, tag: str, default: int | None = None) -> int:
+    text = (task.findtext(tag) or "").strip()
+    if not text.isdecimal() and (text or default is None):
+        raise fault(file, task, f"<{tag}> must be a whole number")
+    return int(text or default or 0)
+
+
+def _images(name: str, file: AnyPath, root: Element, numbers: range, tree: Tree) -> FrameSource | None:
+    """The frames that CVAT exports beside the file, or else the video that was uploaded."""
+    alone = sum(other.lower().endswith(".xml") for other in tree.surroundings.get(file.parent, ())) <= 1
+    folders = [file.parent / "images" / name, file.parent / name, *([file.parent / "images", file.parent] * alone)]
+    for folder in folders:
+        if names := in_natural_order(list(filter(is_image, tree.surroundings.get(folder, ())))):
+            if len(names) == len(numbers):
+                return ImageFolder(folder, listed=tuple(names))
+            return ImageFolder(folder, 0).excerpt(numbers)  # named by their frames in the whole video
+    beside = list(filter(is_video_file, tree.surroundings.get(file.parent, ())))
+    if alone and len(beside) == 1:
+        return VideoFile.open(file.parent / beside[0]).excerpt(numbers)
+    video = tree.video_file(PurePosixPath(root.findtext(".//source") or name).name, name)
+    return video.excerpt(numbers) if video else None

@@ -1,0 +1,139 @@
+"""Words what a search and its capacity tests found."""
+
+from collections.abc import Sequence
+
+from vodbench.errors import listed
+from vodbench.metrics.diagnosis import Diagnosis
+from vodbench.recommend.capacity import Capacity
+from vodbench.recommend.choice import KEPT_SHARE
+from vodbench.recommend.search import CONFIRMATION, SCREENING, SEARCH, Search
+from vodbench.report.cells import UNKNOWN, Cells, amount, percent
+from vodbench.report.recommendation import Recommendation
+from vodbench.report.rows import Row
+
+
+def findings(search: Search, rows: dict[str, Row], capacities: Sequence[Capacity]) -> Recommendation:
+    """`rows` are the finalists' on the confirmation clips."""
+    trials, row = search.trials, rows[search.winner]
+    figure = "agreement" if trials.reference else "AP"
+    searched = trials.judged(trials.of_stages(SCREENING, SEARCH), search.winner)
+    threshold = round(Diagnosis(searched.pool).best_threshold() - 0.0005, 3)
+    cameras, worst = _cameras(search, threshold, figure)
+    fps = search.request.fps or sum(video.fps for video in trials.footage.videos) / len(trials.footage.videos)
+    cost = (
+        f"{amount(row.ms)} ms a frame on {row.hardware}"
+        if row.ms_complete
+        else "an unknown cost, as its detector is replayed"
+    )
+    sentences = [
+        f"Run {search.winner}.",
+        f"Its detector runs every {amount((row.interval or 1) / fps)} s, and "
+        + (
+            f"it waits up to {amount(row.lookahead / fps)} s for later frames."
+            if row.lookahead
+            else "it needs no later frames."
+        ),
+        f"On {row.frames:,} frames that the search had not seen, its {figure} is {percent(row.ap)}, at {cost}.",
+        *_reasons(search, figure),
+        *([f"The worst camera is {worst}."] * (len(trials.footage.videos) > 1 and worst is not None)),
+        *_caveats(search),
+    ]
+    tables = {"The finalists, on clips that the search had not seen": _finalists(search, rows, fps, figure)}
+    tables[f"Each camera, with boxes that score {threshold:g} or more"] = cameras
+    if capacities:
+        sentences.insert(
+            3, _machines(next(c for c in capacities if c.config == search.winner), search.request.cameras or 1)
+        )
+        tables[f"Live streams at {capacities[0].fps:g} frames/s, with decoding"] = capacity_table(
+            capacities, search.request.cameras
+        )
+    return Recommendation(config=search.winner, score_threshold=threshold, sentences=sentences, tables=tables)
+
+
+def _reasons(search: Search, figure: str) -> list[str]:
+    budget, tried = search.request.budget, len(search.trials.done[0].results)
+    within = f" with {budget}" if str(budget) else ""
+    rule = (
+        f"the best{within}"
+        if budget.limits_cost
+        else f"the cheapest{within} that keeps {KEPT_SHARE:.0%} of the best one's {figure}"
+    )
+    if not search.confirmed:
+        return [f"It was {rule} in the search, but the new clips did not confirm that."]
+    if search.winner != search.finalists[0]:
+        return [f"The search chose {search.finalists[0]} as {rule}, but that did not hold on the new clips."]
+    return [f"Of {tried} configs, it is {rule}."]
+
+
+def _caveats(search: Search) -> list[str]:
+    trials, detectors, lines = search.trials, search.detectors, []
+    if detectors.reference:
+        lines.append(
+            f"Agreement is {trials.footage.protocol} AP against a reference: {detectors.reference} on every frame, "
+            f"at a score of {trials.threshold:g} or more. Those boxes are model-labelled, and its faults go unseen."
+        )
+    if detectors.reference in detectors.candidates:
+        lines.append("The reference is the candidate itself, so this shows only what skipping and shrinking lose.")
+    if rare := trials.rare_classes():
+        lines.append(
+            f"Too rare to score, unless named in --classes: {listed(trials.footage.classes[label] for label in rare)}."
+        )
+    frames = sum(trial.clip.length for trial in trials.done)
+    more = " --search-time lets it take more." * (search.request.search_time is None)
+    return [*lines, f"The search took {search.seconds:.0f} s, on {frames:,} frames in {len(trials.done)} clips.{more}"]
+
+
+def _finalists(search: Search, rows: dict[str, Row], fps: float, figure: str) -> Cells:
+    lines = [
+        [
+            name,
+            percent(row.ap),
+            amount((row.interval or 1) / fps),
+            amount((row.lookahead or 0) / fps),
+            ">" * (row.gmacs is not None and not row.macs_complete) + amount(row.gmacs),
+            amount(row.ms if row.ms_complete else None),
+            amount(1000 / row.ms if row.ms and row.ms_complete else None),
+        ]
+        for name, row in ((name, rows[name]) for name in search.finalists)
+    ]
+    return Cells(["config", figure, "interval (s)", "look-ahead (s)", "GMACs", "ms", "fps"], lines, 1)
+
+
+def _cameras(search: Search, threshold: float, figure: str) -> tuple[Cells, str | None]:
+    """And the worst one's name. The threshold was chosen on the other clips."""
+    unseen, lines, aps = search.trials.of_stages(CONFIRMATION), [], dict[str, float]()
+    groups = [(v.name, [t for t in unseen if t.clip.camera.name == v.name]) for v in search.trials.footage.videos]
+    for name, own in [*groups, *[("all", unseen)] * (len(groups) > 1)]:
+        judged, figures = search.trials.judged(own, search.winner), [UNKNOWN] * 3
+        if judged.ap is not None:
+            point = Diagnosis(judged.pool).operating_point(threshold)
+            figures = [percent(judged.ap), percent(point.precision), percent(point.recall)]
+            aps |= {f"{name}, at {percent(judged.ap)}": judged.ap} if own is not unseen else {}
+        lines.append([name, str(judged.pool.frame_count), str(len(judged.pool.labels)), *figures])
+    headings = ["camera", "frames", "boxes to find", figure, "precision", "recall"]
+    return Cells(headings, lines, 1), min(aps, key=aps.__getitem__, default=None)
+
+
+def _machines(found: Capacity, cameras: int) -> str:
+    machines, rate = found.machines_for(cameras), f"at {found.fps:g} frames/s"
+    if machines is None:
+        return f"This machine cannot keep up with one stream of it {rate}. --min-fps finds a config that it can."
+    needed = f"{cameras} cameras need {machines} such machine{'s' * (machines > 1)}"
+    return f"This machine sustains {found.streams} streams of it {rate}, so {needed}."
+
+
+def capacity_table(capacities: Sequence[Capacity], cameras: int | None) -> Cells:
+    lines = [
+        [
+            found.config,
+            f"{found.bottleneck} ({found.bottleneck_share:.0%})",
+            str(found.streams) if found.sustained else f"not {found.streams}",
+            f"{found.load:.0%}",
+            amount(found.delay_ms_p95),
+            f"{found.workers} x {found.threads}",
+            *([str(found.machines_for(cameras) or UNKNOWN)] if cameras else []),
+        ]
+        for found in capacities
+    ]
+    headings = ["config", "bottleneck", "streams", "load", "p95 delay (ms)", "workers x threads"]
+    return Cells([*headings, *([f"machines for {cameras}"] if cameras else [])], lines, 2)
