@@ -44,7 +44,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="default: a rendered scene")
     parser.add_argument("--frames", type=int, default=240)
-    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     options = parser.parse_args()
     data = options.data or render(RenderedScenes(scenes=1, frames=options.frames), "test")
     video = read_dataset(DatasetSettings(path=data, max_frames=options.frames)).videos[0]
@@ -57,15 +56,14 @@ def main() -> None:
         def ours(frames: int) -> float:
             return run_experiment(
                 folder / f"run{frames}",
-                f"--device={options.device}",
+                "--device=cpu",
                 datasets=[{"path": str(data.resolve()), "videos": [video.name], "max_frames": frames}],
                 detectors={"d0": {"kind": "efficientdet", "model": "d0", "weights": str(weights)}},
                 methods=[{"method": "per_frame", "detector": "d0"}],
             ).seconds
 
         def effdet(frames: int) -> float:
-            device = "cuda" if options.device == "gpu" else "cpu"
-            return python(__file__, "plain-loop", weights, device, folder / "out.parquet", *images[:frames]).seconds
+            return python(__file__, "plain-loop", weights, "cpu", folder / "out.parquet", *images[:frames]).seconds
 
         ms = {}
         for timed in (effdet, ours):

@@ -41,6 +41,17 @@ def run_experiment(out: Path, *options: str, **experiment: object) -> Usage:
     return python("-m", "vodbench", "run", file, "--out", out, "--workers", 0, *options)
 
 
+def write_looped_video(root: Path, images, length: int) -> Path:
+    """A data set whose one video is those images, there and back again, as links."""
+    (root / "MVI_1").mkdir(parents=True)
+    box = '<target id="1"><box left="1" top="1" width="9" height="9"/></target>'
+    (root / "MVI_1.xml").write_text(f'<sequence><frame num="1">{box}</frame></sequence>')
+    order = [*range(images.length), *range(images.length - 2, 0, -1)]
+    for index in range(length):
+        os.symlink(images.file(order[index % len(order)]), root / "MVI_1" / f"img{index + 1:05d}.jpg")
+    return root
+
+
 def write_coco_shaped_d0(path: Path) -> None:
     """The shipped D0 with a 90-class head: the cost of effdet's COCO weights, with no download."""
     import torch

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from harness import run_experiment
+from harness import run_experiment, write_looped_video
 from vodbench import api
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.datasets.rendered import RenderedScenes, render
@@ -43,12 +43,7 @@ def memory(folder: Path, data: Path) -> None:
     """A long video is the short one's images over and over. Small networks keep the wait down."""
     images = read_dataset(DatasetSettings(path=data)).videos[0].require_images()
     for length in (200, 5000):
-        root = folder / f"video{length}"
-        (root / "MVI_1").mkdir(parents=True)
-        box = '<target id="1"><box left="1" top="1" width="9" height="9"/></target>'
-        (root / "MVI_1.xml").write_text(f'<sequence><frame num="1">{box}</frame></sequence>')
-        for index in range(length):
-            os.symlink(images.file(index % images.length), root / "MVI_1" / f"img{index + 1:05d}.jpg")
+        root = write_looped_video(folder / f"video{length}", images, length)
         small = detectors("256x128", "128x128", max_detections=10)
         usage = run_experiment(folder / f"run{length}", datasets=[str(root)], detectors=small, methods=SWEEP)
         boxes_mb = sum(file.stat().st_size for file in (folder / f"run{length}").rglob("*.parquet")) / 2**20

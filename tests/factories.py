@@ -1,5 +1,6 @@
 """Small data sets, detections and detectors for tests."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.detections import Detections
 from vodbench.footage import Dataset, Video
 from vodbench.frame import Frame
+from vodbench.store.tables import FRAMES
 
 COLUMNS = ["video", "frame", "x1", "y1", "x2", "y2", "score", "label"]
 
@@ -131,6 +133,14 @@ def replay_experiment(folder, videos=("MVI_1", "MVI_2"), frames=10, methods=None
 def table(run, name):
     rows = pd.read_parquet(run / name)
     return rows.sort_values(["dataset", "config", "video", "frame"], kind="stable", ignore_index=True)
+
+
+def set_costs(folder, config, **columns):
+    """Rewrites stored costs, which a test cannot otherwise choose."""
+    for file in (folder / "frames").glob(f"*/{config}*/*.parquet"):
+        rows = pd.read_parquet(file).assign(ms_complete=True, **columns)
+        rows.to_parquet(file, schema=FRAMES, index=False)
+    shutil.rmtree(folder / "scores", ignore_errors=True)
 
 
 def vodbench(*arguments, **options):

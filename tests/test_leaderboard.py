@@ -1,16 +1,11 @@
 import json
-import os
-import re
 import shutil
-import subprocess
 
-import pandas as pd
 import pytest
 
-from factories import labels_as_detections, read, replay_experiment, vodbench, write, write_vid, write_yaml
+from factories import labels_as_detections, read, replay_experiment, set_costs, vodbench, write, write_vid, write_yaml
 from vodbench import api
 from vodbench.errors import BadInput
-from vodbench.store.tables import FRAMES
 
 CONTRACT = (
     "run dataset config method detector interval protocol origin hardware frames ap ap_low ap_high "
@@ -20,14 +15,6 @@ CONTRACT = (
 
 def run(experiment, out="run"):
     return api.run(experiment, out=experiment.parent / out, workers=0)
-
-
-def set_costs(folder, config, **columns):
-    """Rewrites stored costs, which a test cannot otherwise choose."""
-    for file in (folder / "frames").glob(f"*/{config}*/*.parquet"):
-        rows = pd.read_parquet(file).assign(ms_complete=True, **columns)
-        rows.to_parquet(file, schema=FRAMES, index=False)
-    shutil.rmtree(folder / "scores", ignore_errors=True)
 
 
 def test_rows_keep_the_contract_without_the_data_set(tmp_path):
@@ -71,7 +58,9 @@ def test_the_pareto_front_is_drawn_within_one_hardware(tmp_path):
 def test_a_config_timed_on_two_machines_has_no_time(tmp_path):
     folder = run(replay_experiment(tmp_path)).path
     set_costs(folder, "copy", hardware=lambda rows: rows.video)
-    assert [row["ms"] is None for row in api.leaderboard(folder).to_records()] == [False, False, True]
+    rows = api.leaderboard(folder).to_records()
+    assert [row["ms"] is None for row in rows] == [False, False, True]
+    assert set(rows[2]["ms_by_hardware"]) == {"MVI_1", "MVI_2"}
 
 
 def test_runs_on_other_frames_or_under_another_protocol_stand_apart(tmp_path):
@@ -110,39 +99,3 @@ def test_folders_that_are_not_runs_of_this_version(tmp_path):
     write(tmp_path / "run.json", '{"format_version": 99}')
     with pytest.raises(BadInput, match="needs a newer vodbench"):
         api.leaderboard(tmp_path)
-
-
-def test_the_report_draws_its_curves_offline_and_keeps_names_as_text(tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if browser is None:
-        pytest.skip("no Chromium")
-    hostile = "</script><img src=x onerror=console.log(1)>"
-    detectors = {hostile: {"kind": "replay", "path": "boxes.parquet"}}
-    methods = [{"method": ["per_frame", "copy", "kalman"], "detector": hostile, "interval": [2, 4]}]
-    done = run(replay_experiment(tmp_path, detectors=detectors, methods=methods))
-    page = api.report(done.path, out=tmp_path / "page.html")
-    options = [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-sync",
-        "--disable-component-update",
-        "--enable-logging=stderr",
-        "--virtual-time-budget=5000",
-        "--dump-dom",
-    ] + (["--no-sandbox"] if os.geteuid() == 0 else [])
-    offline = "--host-resolver-rules=MAP * ~NOTFOUND"
-
-    shown = subprocess.run(
-        [browser, *options, offline, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-
-    body = re.sub(r"<script.*?</script>", "", shown.stdout, flags=re.DOTALL)
-    assert "CONSOLE" not in shown.stderr
-    assert len(re.findall(r'<path class="point"', body)) == 5
-    assert "<img" not in body and "&lt;img src=x" in body

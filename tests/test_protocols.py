@@ -102,8 +102,9 @@ def test_detrac_splits_by_weather():
 @pytest.mark.parametrize("seed", range(4))
 def test_coco_equals_pycocotools(seed):
     truth, found = random_case(seed)
+    crowds = [boxes((0, 0, 150, 170), label=frame % 2)[: frame % 3] for frame in range(len(truth))]
 
-    def rows(frames):
+    def rows(frames, crowd=0):
         return [
             {
                 "image_id": frame,
@@ -111,7 +112,7 @@ def test_coco_equals_pycocotools(seed):
                 "bbox": list(xywh),
                 "area": xywh[2] * xywh[3],
                 "score": score,
-                "iscrowd": 0,
+                "iscrowd": crowd,
             }
             for frame, held in enumerate(frames)
             for xywh, score, label in zip(xyxy_to_xywh(held.xyxy), held.scores, held.labels, strict=True)
@@ -123,7 +124,7 @@ def test_coco_equals_pycocotools(seed):
             "info": {},
             "images": [{"id": frame} for frame in range(len(truth))],
             "categories": [{"id": 0}, {"id": 1}],
-            "annotations": [row | {"id": number} for number, row in enumerate(rows(truth), 1)],
+            "annotations": [row | {"id": number} for number, row in enumerate(rows(truth) + rows(crowds, 1), 1)],
         }
         reference.createIndex()
         evaluation = COCOeval(reference, reference.loadRes(rows(found)), "bbox")
@@ -131,7 +132,7 @@ def test_coco_equals_pycocotools(seed):
         evaluation.accumulate()
         evaluation.summarize()
 
-    scores = score(truth, found, "coco")
+    scores = score(truth, found, "coco", crowds=BoxTable.of_frames(crowds))
 
     expected = [None if value == -1 else value for value in evaluation.stats[:6]]
     assert [scores.ap, *scores.subsets.values()] == pytest.approx(expected, abs=1e-12)

@@ -28,7 +28,7 @@ from vodbench.training.parts.siamfc import SiamFCStep
 from vodbench.weights import Card, load_weights, save_weights
 
 START = np.array([200.0, 150, 280, 210])
-LOOKS_AHEAD = {"interpolation"}
+LOOKS_AHEAD = {"interpolation", "lattice"}
 
 
 def texture(seed, width=640, height=360):

@@ -1,6 +1,6 @@
 # Makes platform/vodbench/shipped/lattice_thin.safetensors.
 datasets:
-  - rendered: {scenes: 500, frames: 21}
+  - rendered: {scenes: 1200, frames: 25}
 out: ../../weights/demo
 validation: 0.02
 steps:
@@ -8,8 +8,9 @@ steps:
     out: lattice_thin.safetensors
     gap: [2, 12]
     turn: 0.3  # so that it does not learn that every object is an upright vehicle
-    epochs: 5
-    batch_size: 4
-    lr: 0.004
+    epochs: 4.5
+    batch_size: 12
+    lr: 0.005
     weight_decay: 0.02
+    precision: fp32
     validations: 2

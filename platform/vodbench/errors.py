@@ -18,7 +18,8 @@ def listed(names: Iterable[object], most: int = 6) -> str:
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Says that `name` is not among `known`, and offers the nearest or else the choices."""
     choices = list(known)
-    nearest = get_close_matches(str(name), choices, n=1)
+    by_case = {str(choice).casefold(): choice for choice in choices}
+    nearest = [by_case[match] for match in get_close_matches(str(name).casefold(), by_case, n=1)]
     if nearest:
         return f"unknown {kind} '{name}'; did you mean '{nearest[0]}'?"
     return f"unknown {kind} '{name}'; the choices are: {listed(choices, most=12) or 'none'}"

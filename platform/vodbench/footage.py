@@ -60,7 +60,7 @@ class Video:
     def _checked(self, index: int, decode: Decode) -> Image:
         height, width = (pixels := decode()).shape[:2]
         if (width, height) != (self.width, self.height):
-            place = self.require_images().place(index)
+            place = self.images.place(index) if self.images else self.name
             raise BadInput(f"{place}: is {width}x{height}, but its video is {self.width}x{self.height}")
         return pixels
 
@@ -142,8 +142,8 @@ class Dataset:
         return replace(self, videos=tuple(replace(v, length=n) for v, n in zip(self.videos, lengths, strict=True)))
 
     def only_classes(self, labels: Sequence[int]) -> Self:
-        new_labels = np.full(len(self.classes), -1)
-        new_labels[kept := sorted(set(labels))] = range(len(kept))
+        kept, new_labels = sorted(set(labels)), np.full(len(self.classes), -1)
+        new_labels[kept] = range(len(kept))
 
         def relabelled(boxes: BoxTable) -> BoxTable:
             return replace(boxes, labels=new_labels[boxes.labels])[new_labels[boxes.labels] >= 0]

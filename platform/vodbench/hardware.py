@@ -1,5 +1,6 @@
 """The machine that work runs on."""
 
+import ctypes
 import os
 import platform
 import re
@@ -11,6 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from vodbench.errors import BadInput, unknown
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Device:
         import cv2
         import torch
 
+        _keep_freed_memory()
         before = torch.get_num_threads(), torch.backends.cudnn.allow_tf32, cv2.getNumThreads()
         torch.set_num_threads(self.threads)
         cv2.setNumThreads(self.threads)
@@ -58,6 +62,14 @@ class Device:
         import torch
 
         return f"{torch.cuda.get_device_name()} with {cpu}"
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands each large array back to the kernel, and the page faults of the next can double a network's time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 _in_use: ContextVar[Device | None] = ContextVar("device", default=None)

@@ -148,10 +148,9 @@ def _read_split(path: AnyPath, layout: Layout, name: str, settings: DatasetSetti
     videos = [_adjusted(video, ids.get(video.name), settings) for video in read]
     if len({video.origin for video in videos}) > 1:
         raise BadInput(f"{path}: mixes rendered scenes with real ones, which are never scored together")
-    folder = path.parent if path.name.lower() in (name, "labels") or path.stem.lower() in _COMMON_STEMS else path
     lengths = {video.name: video.length for video in videos}
     dataset = Dataset(
-        name=settings.name or ("rendered" if settings.rendered else folder.stem if folder.is_file() else folder.name),
+        name=settings.name or ("rendered" if settings.rendered else _default_name(path, name)),
         format=layout.format,
         split=name,
         classes=split.classes or settings.classes or (),
@@ -162,6 +161,12 @@ def _read_split(path: AnyPath, layout: Layout, name: str, settings: DatasetSetti
         other_frame_ids=np.concatenate([np.empty(0, np.int64), *(own[lengths.get(v, 0) :] for v, own in ids.items())]),
     )
     return _with_only(dataset, settings.classes) if settings.classes and split.classes else dataset
+
+
+def _default_name(path: AnyPath, split: str) -> str:
+    if path.is_file():
+        return path.parent.name if path.stem.lower() in _COMMON_STEMS else path.stem
+    return path.parent.name if path.name.lower() in (split, "labels") else path.name
 
 
 def _with_only(dataset: Dataset, classes: Sequence[str]) -> Dataset:

@@ -69,7 +69,8 @@ def _moves(before: Floats, after: Floats, adjacent: Mask) -> Floats:
 def _stand_out(moves: Floats) -> Mask:
     """An object that is always that fast is not jumping."""
     padded = np.pad(moves, 2, constant_values=np.nan)
-    nearby = np.fmin.reduce([padded[k : k + len(moves)] for k in (0, 1, 3, 4)])
+    second_last, last, _, coming, second = (padded[k : k + len(moves)] for k in range(5))
+    nearby = np.fmin(np.minimum(last, np.fmin(last, second_last)), np.minimum(coming, np.fmin(coming, second)))
     return (moves > _JUMP_SIDES) & ~(moves <= _JUMP_RATIO * nearby)
 
 

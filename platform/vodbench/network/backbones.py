@@ -1,11 +1,14 @@
 """Backbones that several networks use."""
 
+import copy
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from vodbench.errors import BadInput
 
@@ -23,6 +26,16 @@ def imagenet_download() -> Iterator[None]:
 def conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def with_norms_folded(module: nn.Module) -> nn.Module:
+    """A copy for inference, in which each `conv` is one convolution."""
+    twin = copy.deepcopy(module).eval()
+    for block in twin.modules():
+        match list(block.children()):
+            case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, nn.ReLU()] if isinstance(block, nn.Sequential):
+                block[0], block[1] = fuse_conv_bn_eval(layer, norm), nn.Identity()
+    return twin.to(memory_format=torch.channels_last)
 
 
 def crop_features(crop: int) -> nn.Sequential:

@@ -168,6 +168,7 @@ def _pictures_from(file: VideoFile, key: int, threads: int) -> Iterator[Any]:
 def _opened(path: AnyPath) -> Iterator[tuple[Any, Any]]:
     import av  # slow to import, and only video files need it
 
+    faults = av.FFmpegError, OSError  # named now, since a reader may be closed as Python shuts down
     try:
         # No protocol is allowed, so a playlist under a video's name can open nothing else.
         with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
@@ -176,7 +177,7 @@ def _opened(path: AnyPath) -> Iterator[tuple[Any, Any]]:
                 raise BadInput(f"{path}: holds no video that can be decoded")
             check_size(path, stream.codec_context.width or 1, stream.codec_context.height or 1)  # type: ignore[attr-defined]
             yield container, stream
-    except (av.FFmpegError, OSError) as error:
+    except faults as error:
         raise BadInput(f"{path}: not a readable video ({cause_of(error)})") from error
 
 

@@ -99,7 +99,7 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
 
 def describe_validation(figures: dict[str, float | None], epoch: float) -> str:
     known = [f"{name} {100 * value:.1f}" for name, value in figures.items() if value is not None]
-    return f"Validation at epoch {epoch:.3g}: {', '.join(known) or 'no labels are held out'}"
+    return f"Validation at epoch {epoch:.3g}: {', '.join(known) or 'nothing was measured'}"
 
 
 def _compute_type(precision: str, gpu: bool) -> torch.dtype:

@@ -39,9 +39,9 @@ class Part(ABC):
     def sample(self, index: int, rng: np.random.Generator) -> Batch:
         """Tensors whose first dimension may differ between samples. A batch pads them with -1."""
 
-    @abstractmethod
     def validate(self, device: Device) -> dict[str, float | None]:
         """Figures on the held-out clips."""
+        return {}
 
     @abstractmethod
     def state(self) -> "State":

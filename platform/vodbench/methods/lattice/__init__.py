@@ -14,7 +14,7 @@ from vodbench.methods.base import Interval, ReadsPixels
 from vodbench.methods.key_frames import DEFAULT_EASINESS, Keys, keyed_spans
 from vodbench.methods.lattice.networks import load_networks
 from vodbench.methods.lattice.plan import plan_nodes
-from vodbench.methods.lattice.span import Span
+from vodbench.methods.lattice.span import Span, chosen_boxes
 from vodbench.methods.lattice.unit import NetworkRegressors, Regressors
 from vodbench.methods.tracking.tracker import Tracker
 from vodbench.network.parts import own_module
@@ -55,8 +55,11 @@ class Lattice(ReadsPixels):
                 tracker.update(key, found)
             else:
                 guess = tracker.trial(key, found)
-                span = Span([last_key, *between, key], guess, regressors, self.min_score, self.max_tracks)
-                links = span.fill(plan_nodes(len(between) + 1, self.stages))
-                yield from span.results(tracker.update(key, found, links))
+                nodes, chosen = (
+                    plan_nodes(len(between) + 1, self.stages),
+                    chosen_boxes(guess, self.min_score, self.max_tracks),
+                )
+                span = Span([last_key, *between, key], nodes, guess, chosen, regressors)
+                yield from span.results(tracker.update(key, found, span.links))
             last_key = key
             yield tracker.tracks.boxes

@@ -35,11 +35,11 @@ def motion_history(greys: Sequence[Grey]) -> Grey:
 
 
 def motion_image(greys: Sequence[Grey], ends: Sequence[Image], motion: MotionName) -> NDArray[np.uint8]:
-    """(C, H, W): the motion's own channels, then the first and the last frame in grey.
+    """(H, W, C): the motion's own channels, then the first and the last frame in grey.
 
     `ends` are those two in colour, which only `rgb_difference` reads.
     """
     own = [motion_history(greys)] if motion == "history" else []
     if motion == "rgb_difference":
-        own = list(cv2.addWeighted(ends[1], 0.5, ends[0], -0.5, 128).transpose(2, 0, 1))
-    return np.stack([*own, greys[0], greys[-1]])
+        own = list(cv2.split(cv2.addWeighted(ends[1], 0.5, ends[0], -0.5, 128)))
+    return cv2.merge([*own, greys[0], greys[-1]])

@@ -1,6 +1,6 @@
 """Networks T and S in each size, and the file that holds a pair of them.
 
-Both take (B, C, H, W) images from 0 to 255, each box's image, and (N, 4) boxes in those images' pixels.
+Both take (B, C, H, W) images from 0 to 255 on any device, each box's image, and (N, 4) boxes in those images' pixels.
 """
 
 from typing import Literal
@@ -15,7 +15,7 @@ from vodbench.hardware import device_in_use
 from vodbench.methods.lattice.deltas import decode
 from vodbench.methods.lattice.motion import CHANNELS, MotionName
 from vodbench.methods.lattice.thin import ThinPropagator, ThinRefiner
-from vodbench.network.backbones import resnet
+from vodbench.network.backbones import resnet, with_norms_folded
 from vodbench.network.wrapper import Network
 from vodbench.paths import AnyPath
 from vodbench.weights import fill, load_part
@@ -47,7 +47,7 @@ class RoiRegressor(nn.Module):
         nn.init.zeros_(self.outputs.weight)
 
     def forward(self, images: Tensor, owners: Tensor, boxes: Tensor, *_guesses: Tensor) -> tuple[Tensor, ...]:
-        maps = self.reduce(self.backbone.forward_features((images.float() - 128) / 64)).float()
+        maps = self.reduce(self.backbone.forward_features((images.to(boxes.device).float() - 128) / 64)).float()
         rois = torch.cat([owners[:, None], boxes.detach()], dim=1)
         pooled = roi_align(maps, rois, _ROI_CELLS, 1 / _STRIDE, 2, aligned=True)
         outputs = self.outputs(self.hidden(pooled.flatten(1).relu()).relu()).float()
@@ -68,7 +68,7 @@ class Networks(nn.Module):
     def wrapped(self, name: Literal["propagator", "refiner"], stage: str) -> Network:
         if stage not in self._wrapped:
             with meter.untimed():
-                self._wrapped[stage] = Network(self.get_submodule(name), stage, device_in_use())
+                self._wrapped[stage] = Network(with_norms_folded(self.get_submodule(name)), stage, device_in_use())
         return self._wrapped[stage]
 
 

@@ -1,10 +1,11 @@
-"""The thin T and S. They run RoIAlign on the pixels, so their cost follows the boxes and not the frame."""
+"""The thin T and S. They see a crop around each box, so their cost follows the boxes and not the frame."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d
-from torchvision.ops import roi_align
 
+from vodbench.crops import Cropper
 from vodbench.methods.lattice.deltas import centre_and_size, corners, decode
 from vodbench.network.backbones import conv, crop_features
 
@@ -15,26 +16,27 @@ _NEAR_CELLS = 2.0  # around the peak, whose weighted mean is the place
 _CROP, _CROP_SIDES = 48, 1.8
 
 
-class Pyramid:
-    """Each crop comes from a copy of the images at about its own scale, so that large boxes do not alias."""
+class _Crops:
+    """Cuts on the CPU, in bytes. Turning whole frames into floats would take longer than the networks do."""
 
     def __init__(self, images: Tensor, owners: Tensor) -> None:
-        self._levels = [images.to(torch.float32, memory_format=torch.contiguous_format).sub_(128)]  # outside is grey
-        self._owners = owners
+        pictures, self._owners = images.permute(0, 2, 3, 1).cpu().contiguous().numpy(), owners.cpu().numpy()
+        self._croppers = [Cropper(picture, padding=128, sharpness=-0.3) for picture in pictures]
 
-    def crops(self, windows: Tensor, pixels: int) -> Tensor:
-        """(N, C, pixels, pixels) from -2 to 2."""
-        first = self._levels[0]
-        rois = torch.cat([self._owners[:, None], windows.detach()], dim=1).float()
-        steps = (rois[:, 3:] - rois[:, 1:3]).prod(dim=1).sqrt() / pixels
-        levels = (steps.log2() + 0.3).clamp(0, max(0, min(first.shape[2:]).bit_length() - 3)).long()
-        crops = first.new_empty(len(rois), first.shape[1], pixels, pixels)
-        for level in levels.unique().tolist():
-            while len(self._levels) <= level:
-                self._levels.append(avg_pool2d(self._levels[-1], 2))
-            chosen = levels == level
-            crops[chosen] = roi_align(self._levels[level], rois[chosen], pixels, 0.5**level, 1, aligned=True)
-        return crops / 64
+    def __call__(self, centre: Tensor, size: Tensor, pixels: int) -> Tensor:
+        """(N, C, pixels, pixels) from -2 to 2. The boxes of one image must be together."""
+        middles, sides = (tensor.detach().cpu().double().numpy() for tensor in (centre, size))
+        owned = [self._owners == image for image in range(len(self._croppers))]
+        cut = np.concatenate(
+            [c.crops(middles[rows], sides[rows], pixels) for c, rows in zip(self._croppers, owned, strict=True)]
+        )
+        return torch.from_numpy(cut).to(centre.device).permute(0, 3, 1, 2).float().sub_(128).div_(64)
+
+
+def _standardised(crops: Tensor, like: Tensor) -> Tensor:
+    mean = like.mean(dim=(1, 2, 3), keepdim=True)
+    spread = (like - mean).square().mean(dim=(1, 2, 3), keepdim=True).sqrt()
+    return (crops - mean).div_(spread + 0.1)
 
 
 def search_window(xyxy: Tensor) -> tuple[Tensor, Tensor]:
@@ -76,10 +78,10 @@ class ThinPropagator(nn.Module):
 
     def forward(self, images: Tensor, owners: Tensor, boxes: Tensor, guesses: Tensor) -> tuple[Tensor, ...]:
         """The boxes in the target frame, the logit of each being right, and the logits of the places."""
-        pyramid, (centre, size), (origin, extent) = Pyramid(images, owners), *map(search_window, (guesses, boxes))
+        cut, (centre, size), (origin, extent) = _Crops(images, owners), *map(search_window, (guesses, boxes))
         extent = extent * _TEMPLATE / _SEARCH
-        search = pyramid.crops(corners(centre, size), _SEARCH)
-        template = pyramid.crops(corners(origin, extent), _TEMPLATE)[:, -2:-1]
+        search = cut(centre, size, _SEARCH)
+        template = cut(origin, extent, _TEMPLATE)[:, -2:-1]
         responses = self._correlate(template, search[:, -1:], _painted(boxes, origin, extent, _TEMPLATE // 2))
 
         motion = avg_pool2d(torch.cat([search[:, :-2], (search[:, -1:] - search[:, -2:-1]).abs()], dim=1), 2)
@@ -100,8 +102,7 @@ class ThinPropagator(nn.Module):
         return moved, rest[:, 2], logits
 
     def _correlate(self, template: Tensor, search: Tensor, inside: Tensor) -> Tensor:
-        spread, mean = torch.std_mean(template, dim=(2, 3), keepdim=True)
-        kernel, features = (self.embed((crop - mean) / (spread + 0.1)) for crop in (template, search))
+        kernel, features = (self.embed(_standardised(crop, template)) for crop in (template, search))
         kernel = kernel * (self.gate(torch.cat([kernel, inside], dim=1)) + 4 * inside - 2).sigmoid() / _TEMPLATE
         count, channels, side, _ = kernel.shape
         maps = features.reshape(1, -1, CELLS, CELLS).contiguous(memory_format=torch.channels_last)
@@ -118,8 +119,6 @@ class ThinRefiner(nn.Module):
     def forward(self, images: Tensor, owners: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
         """The corrected boxes, and the logit of how well each then fits an object."""
         centre, size = centre_and_size(boxes)
-        crops = Pyramid(images, owners).crops(corners(centre, size * _CROP_SIDES), _CROP)
-        spread, mean = torch.std_mean(crops, dim=(1, 2, 3), keepdim=True)
-        crops = ((crops - mean) / (spread + 0.1)).contiguous(memory_format=torch.channels_last)
-        outputs = self.outputs(self.features(crops)).float()
+        crops = _Crops(images, owners)(centre, size * _CROP_SIDES, _CROP)
+        outputs = self.outputs(self.features(_standardised(crops, crops))).float()
         return decode(outputs[:, :4], boxes), outputs[:, 4]

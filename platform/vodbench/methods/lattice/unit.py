@@ -39,7 +39,7 @@ class NetworkRegressors:
         greys = [grey(frame, size) for frame in frames_used(way, motion)]
         ends = [scaled(frame, size) for frame in (way[0], way[-1]) if motion == "rgb_difference"]
         with meter.stage("motion"):
-            image = torch.from_numpy(motion_image(greys, ends, motion))
+            image = as_tensor(motion_image(greys, ends, motion))
         return _regress(self.networks.wrapped("propagator", f"propagation{node.stage}"), image, way[0], boxes, guesses)
 
     def refine(self, node: Node, frame: Frame, boxes: Floats) -> Estimate:
@@ -55,5 +55,5 @@ class NetworkRegressors:
 def _regress(network: Network, image: torch.Tensor, frame: Frame, *boxes: Floats) -> Estimate:
     device, to_image = network.device.torch_name, np.tile(np.divide(image.shape[:0:-1], (frame.width, frame.height)), 2)
     inputs = [torch.from_numpy(xyxy * to_image).float().to(device) for xyxy in boxes]
-    moved, logits, *_ = network(image[None].to(device), torch.zeros(len(boxes[0]), device=device), *inputs)
+    moved, logits, *_ = network(image[None], torch.zeros(len(boxes[0]), device=device), *inputs)
     return moved.cpu().double().numpy() / to_image, logits.sigmoid().cpu().double().numpy()

@@ -57,10 +57,11 @@ def chart_data(table: Standings, quoted: list[dict[str, Any]], pictures: Mapping
 def _row(row: Row, suffix: str, figure: str, detailed: bool) -> dict[str, Any]:
     found, measures = row.found, row.found.measures
     others = {key: value for key, value in row.settings.items() if key != "interval"}
+    curve = re.sub(r"(?<= )\w*detector=| interval=\d+", "", row.config)
     return row.model_dump(include={"run", "config", "method", "interval", "ap", "ap_low", "ap_high", "lookahead"}) | {
         "name": row.config + suffix,
-        "curve": repr((row.run, row.method, others)),  # a curve runs along the interval, with all else equal
-        "curveName": re.sub(r"(?<= )\w*detector=| interval=\d+", "", row.config) + suffix,
+        "curve": repr((row.run, row.method, others, curve)),  # it runs along the interval, with all else equal
+        "curveName": curve + suffix,
         "clock": row.hardware if row.ms_complete else None,
         "ms": row.ms if row.ms_complete else None,
         "gmacs": row.gmacs if row.macs_complete else None,

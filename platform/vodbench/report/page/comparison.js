@@ -31,13 +31,13 @@ function showComparison(view, a, b) {
   }], {
     bargap: named ? 0.3 : 0,
     yaxis: { title: { text: "Points" } },
-    xaxis: named ? { tickvals: videos.map((_, k) => k), ticktext: videos.map((video) => plain(video.name)), tickfont: { size: 10 } }
+    xaxis: named ? { tickvals: videos.map((_, k) => k), ticktext: videos.map((video) => plain(video.name)), tickfont: { size: 10 }, zeroline: false }
       : { title: { text: `${videos.length} videos, in order` }, showticklabels: false },
   });
 
   const groups = Object.keys(a.groups).filter((name) => a.groups[name] !== null);
   draw(view.chart("groups"), [a, b].map((row, side) => ({
-    type: "bar", name: "AB"[side], x: groups, y: groups.map((name) => points(row.groups[name])), marker: { color: SIDE_COLOURS[side] },
+    type: "bar", name: "AB"[side], x: groups.map((name) => name.replace(" ", "<br>")), y: groups.map((name) => points(row.groups[name])), marker: { color: SIDE_COLOURS[side] },
     texttemplate: "%{y:.1f}", textposition: "outside", cliponaxis: false, hoverinfo: "skip",
   })), { yaxis: { title: { text: `${view.figure} (%)` } }, margin: { l: 50, r: 15, t: 20, b: 40 } });
 

@@ -12,14 +12,14 @@ function stackedBars(target, rows, names, value, colour) {
     showlegend: true,
     legend: { orientation: "h", traceorder: "normal", y: 1, yanchor: "bottom", font: { size: 11 } },
     margin: { l: 50, r: 15, t: 30, b: 25 },
-    yaxis: { tickvals: rows.map((_, k) => k), ticktext: rows.map((row) => `${plain(row.name)} `), autorange: "reversed", tickfont: { size: 11 } },
+    yaxis: { tickvals: rows.map((_, k) => k), ticktext: rows.map((row) => `${plain(row.name)} `), autorange: "reversed", zeroline: false, tickfont: { size: 11 } },
   });
 }
 
 function showDetails(view, shown) {
   const rows = shown.slice(0, MOST_DETAILED);
   view.say("focus", shown.length > rows.length ? `For the first ${rows.length} rows of the leaderboard. Filter or sort it to see others.` : "");
-  const stages = [...new Set(view.rows.flatMap((row) => Object.keys(row.stages)))].sort();
+  const stages = [...new Set(view.rows.flatMap((row) => Object.keys(row.stages)))];
   const used = stages.filter((stage) => rows.some((row) => row.stages[stage]));
   stackedBars(view.chart("stages"), rows, used, (row, stage) => row.stages[stage], (stage) => PALETTE[stages.indexOf(stage) % PALETTE.length]);
   if (!view.chart("errors")) return;

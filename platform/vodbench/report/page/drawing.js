@@ -1,12 +1,13 @@
 // What every page draws with.
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255", "#44AA99", "#888888", "#117733"];
+const PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255", "#44AA99", "#888888", "#117733",
+  "#DDCC77", "#AA4499", "#88CCEE", "#000000"];
 
 // Plotly reads names as HTML.
 const plain = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const points = (fraction) => (fraction === null || fraction === undefined ? null : 100 * fraction);
 const amount = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
-const signed = (value) => (value >= 0 ? "+" : "") + value.toFixed(1);
+const signed = (value) => (value >= 0 ? "+" : "") + value.toFixed(Math.abs(value) < 0.1 ? 2 : 1);
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -66,6 +66,12 @@ function groupedBy(items, key) {
   return groups;
 }
 
+function ticksFor(costs) {
+  const [low, high] = [Math.min(...costs), Math.max(...costs)].map(Math.log10);
+  const steps = high - low > 4 ? [1] : high - low > 1.5 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+  return Array.from({ length: 14 }, (_, k) => steps.map((step) => Number(`${step}e${k - 6}`))).flat();
+}
+
 function quotedTrace(quoted, axis) {
   return {
     x: quoted.map(axis.quoted), y: quoted.map((q) => q.ap), name: "Quoted, on other data and hardware", mode: "markers+text",
@@ -116,7 +122,7 @@ function setUpTradeoff(view) {
     const line = { type: "line", x0: limit, x1: limit, yref: "paper", y0: 0, y1: 1, line: { color: "#1c2430", width: 1, dash: "dot" } };
     draw(view.chart("tradeoff"), traces, {
       height: 520,
-      xaxis: { title: { text: plain(axis.title) }, type: "log", dtick: "D2", minorloglabels: "complete" },
+      xaxis: { title: { text: plain(axis.title) }, type: "log", tickvals: ticksFor([...rows.map(axis.of), ...quoted.map(axis.quoted)]) },
       yaxis: { title: { text: `${view.figure} (%)` } },
       shapes: limit > 0 ? [line] : [],
       showlegend: true,

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 import torch
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from vodbench.arrays import Floats
 from vodbench.boxes import area, around, centres, clip, iou, sides
 from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput
 from vodbench.hardware import Device
+from vodbench.methods.lattice import Lattice
 from vodbench.methods.lattice.motion import MotionName, frames_used, motion_image
 from vodbench.methods.lattice.networks import Architecture, Networks, NetworkSize, UnitDesign, load_networks
 from vodbench.methods.lattice.plan import Node
@@ -32,6 +33,10 @@ _VALIDATION_PAIRS = 200
 _LEAST_VISIBLE = 0.25
 
 
+def _shipped_by_name(given: object) -> object:
+    return Lattice.weights if given == "shipped" else given
+
+
 class LatticeStep(Step):
     train: Literal["lattice"]
     propagation: NetworkSize | None = None  # these five default to those of `weights`, or else to Architecture's
@@ -39,7 +44,7 @@ class LatticeStep(Step):
     unit: UnitDesign | None = None
     motion: MotionName | None = None
     size: Side | None = None
-    weights: PathSetting | None = None
+    weights: Annotated[PathSetting | None, BeforeValidator(_shipped_by_name)] = None
     imagenet: bool = False  # start the ResNets from ImageNet's weights
     detector: KeyDetector = None
     gap: Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(lambda pair: tuple(sorted(pair)))] = (2, 12)
@@ -68,7 +73,7 @@ class LatticePart(Part):
         self.sample_count, self.architecture = len(self._frames), self._networks.architecture.model_dump()
         self.module = LatticeLoss(self._networks, step.refinement_weight)
         self._longest = self._networks.architecture.size
-        shapes = np.array([size_within(c.video.width, c.video.height, self._longest) for c in material.training])
+        shapes = np.array([size_within(c.video.width, c.video.height, self._longest) for c, _ in self._frames])
         width, height = (np.median(shapes, axis=0) // 32 * 32).clip(min=64).astype(int).tolist()
         self._canvas = width, height
         self._key_boxes: KeyBoxes | None = None
@@ -98,11 +103,12 @@ class LatticePart(Part):
             part = clip(whole, *self._canvas)
             return part, (area(part) >= _LEAST_VISIBLE * area(whole)) & (sides(part).min(axis=1) >= 2)
 
-        (boxes, usable), (starts, _), (ends, stays) = (
+        (boxes, usable), (starts, start_seen), (ends, stays) = (
             seen(boxes, camera[0]),
             seen(starts, camera[0]),
             seen(ends, camera[-1]),
         )
+        usable &= start_seen
         kinds = np.where((kinds == PRESENT) & ~stays, GONE, kinds)
         rows = np.resize(np.flatnonzero(usable) if usable.any() else 0, step.objects)
         filler = np.array([0.0, 0.0, 8.0, 8.0])
@@ -155,11 +161,15 @@ class LatticePart(Part):
         greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in small]
         motion = motion_image(greys, [small[0], small[-1]], self._networks.architecture.motion)
         target = restyled(camera[-1].picture(pixels[-1], self._canvas))
-        return {"motion": torch.from_numpy(motion), "target": torch.from_numpy(target).permute(2, 0, 1)}
+        return {
+            "motion": torch.from_numpy(motion).permute(2, 0, 1),
+            "target": torch.from_numpy(target).permute(2, 0, 1),
+        }
 
     def validate(self, device: Device) -> dict[str, float | None]:
         """Carries jittered labels over the middle of `gap`, with no guess of where they go."""
-        clips, gap, rng = self._material.validation, sum(self._step.gap) // 2, np.random.default_rng(0)
+        clips = [held_out for held_out in self._material.validation if held_out.stop - held_out.start > 1]
+        gap, rng = sum(self._step.gap) // 2, np.random.default_rng(0)
         regressors, node = NetworkRegressors(copy.deepcopy(self._networks), self._longest, True), Node(0, 0, 0, 1, 1.0)
         overlaps: dict[str, list[float]] = {"at the start": [], "after T": [], "after S": []}
         for held_out in clips:
