@@ -1,7 +1,8 @@
-# A GPU cluster on AWS, for `ray up ray_cluster.yaml` from the checkout. docs/cluster.md has the steps.
+# An autoscaling GPU cluster on AWS with spot workers, for `ray up ray_cluster.yaml`. docs/cluster.md has the steps.
 # It is checked against Ray's schema. No cloud launch has been tried.
 cluster_name: vodbench
-max_workers: 8
+max_workers: 64
+upscaling_speed: 8
 idle_timeout_minutes: 5
 
 provider:
@@ -15,30 +16,32 @@ auth:
 docker:
   image: rayproject/ray:2.61.0-py311-gpu
   container_name: vodbench
-  run_options: ["--volume /data:/data"]  # every node must see the data sets and weights at the same path
 
 head_node_type: head
 available_node_types:
-  head:
+  head:  # on demand, since the driver runs here
     resources: {CPU: 0}  # it plans, stores and scores; no timed work runs here
     node_config:
       InstanceType: m6i.xlarge
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
-  gpu:
+      IamInstanceProfile: &role {Name: vodbench}  # yours, with access to your bucket
+      BlockDeviceMappings: &disk [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+  gpu:  # one type only, since times from different hardware never share a curve
     min_workers: 1  # a run asks for GPUs when it finds one
-    max_workers: 8
+    max_workers: 64
     resources: {}
     node_config:
       InstanceType: g5.2xlarge
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: *role
+      BlockDeviceMappings: *disk
 
+# The nodes need vodbench's dependencies. Each job brings vodbench itself.
 file_mounts:
-  ~/vodbench-source: .
-rsync_exclude: ["**/.git", "**/.git/**"]
-rsync_filter: [.gitignore]
-
+  ~/pyproject.toml: pyproject.toml
 setup_commands:
-  - pip install ~/vodbench-source
+  - >-
+    python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')"
+    > requirements.txt && pip install -r requirements.txt
 
 # The dashboard runs any command that it is sent, so it stays on loopback. Reach it with `ray dashboard`.
 head_start_ray_commands:

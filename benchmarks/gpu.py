@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from detector import plain_loop
-from harness import write_coco_shaped_d0, write_looped_video
+from harness import write_coco_shaped_d0, write_experiment, write_looped_video
 from vodbench import api
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.datasets.rendered import RenderedScenes
@@ -17,7 +17,7 @@ from vodbench.hardware import core_count
 
 
 def run(folder: Path, name: str, device: str, **experiment: object) -> api.Run:
-    (file := folder / f"{name}.yaml").write_text(yaml.safe_dump(experiment | {"pictures": "none"}))
+    file = write_experiment(folder / name, **experiment, pictures="none")
     done = api.run(file, out=folder / name, workers=0, device=device)
     for failure in done.failures:
         raise SystemExit(failure.cause)
@@ -26,7 +26,7 @@ def run(folder: Path, name: str, device: str, **experiment: object) -> api.Run:
 
 def accuracy(folder: Path) -> None:
     demo = yaml.safe_load(DEMO.read_text())
-    demo["methods"][1]["interval"] = 8
+    demo["methods"][1]["interval"], demo["methods"][2]["interval"] = 8, 24
     demo["methods"].append({"method": "lattice", "detector": "demo_heavy", "interval": 8, "rescore": "tubes"})
     half = {name: detector | {"precision": "fp16"} for name, detector in demo["detectors"].items()}
     runs = {
@@ -36,7 +36,9 @@ def accuracy(folder: Path) -> None:
     }
     rows = {name: done.leaderboard.to_pandas().set_index("config") for name, done in runs.items()}
     for config, cpu in rows["cpu"].iterrows():
-        others = (f"{name} {100 * (own.ap[config] - cpu.ap):+.2f} at {own.ms[config]:.2f} ms" for name, own in rows.items())
+        others = (
+            f"{name} {100 * (own.ap[config] - cpu.ap):+.2f} at {own.ms[config]:.2f} ms" for name, own in rows.items()
+        )
         print(f"{config}: AP {100 * cpu.ap:.2f}; {', '.join(others)}", flush=True)
 
 

@@ -35,10 +35,13 @@ def python(*arguments: object) -> Usage:
         return Usage(seconds, usage.ru_maxrss / 1024, output.read())
 
 
+def write_experiment(stem: Path, **experiment: object) -> Path:
+    (file := stem.with_suffix(".yaml")).write_text(yaml.safe_dump(experiment))
+    return file
+
+
 def run_experiment(out: Path, *options: str, **experiment: object) -> Usage:
-    file = out.with_suffix(".yaml")
-    file.write_text(yaml.safe_dump(experiment))
-    return python("-m", "vodbench", "run", file, "--out", out, "--workers", 0, *options)
+    return python("-m", "vodbench", "run", write_experiment(out, **experiment), "--out", out, "--workers", 0, *options)
 
 
 def write_looped_video(root: Path, images, length: int) -> Path:

@@ -29,7 +29,7 @@ def main() -> None:
         pd.DataFrame(rows, columns=["video", "frame", "x1", "y1", "x2", "y2", "score", "label"]).to_parquet(
             folder / "keys.parquet"
         )
-        methods = ["two_detector", "salisa", "box_flow", "siamfc"]
+        methods = ["two_detector", "salisa", "box_flow", "siamfc", "scout", "lattice"]
         run_experiment(
             folder / "run",
             datasets=[{"path": str(data), "videos": [video.name]}],

@@ -22,7 +22,9 @@ def main() -> None:
         ms = 1000 * sum(task_seconds(plan, set(plan.keys), has_gpu())) / plan.frames_in(set(plan.keys))
         print(f"{len(plan.experiment.configs)} configs take {ms:.1f} ms a frame, with decoding")
     datasets = (read_dataset(DatasetSettings(path=path)) for path in options.data)
-    for name, lengths in ({"UA-DETRAC": DETRAC_TEST} | {d.name: [v.length for v in d.videos] for d in datasets}).items():
+    for name, lengths in (
+        {"UA-DETRAC": DETRAC_TEST} | {d.name: [v.length for v in d.videos] for d in datasets}
+    ).items():
         times = {count: round(wall_seconds([ms / 1000 * n for n in lengths], count)) for count in (1, 8, 64)}
         print(f"{name}: " + ", ".join(f"{timedelta(seconds=time)} on {count}" for count, time in times.items()))
 

@@ -48,6 +48,10 @@ def main() -> None:
         ]
         plain, ours = np.median(rounds, axis=0)
         print(f"{frames:,} frames: ElementTree {plain:.2f} s, vodbench score {ours:.2f} s. Ratio {ours / plain:.2f}")
+        measured = python(*command, "--measures").seconds
+        inspected = python("-m", "vodbench", "inspect", "--data", data).seconds
+        print(f"The interval and the other measures add {measured - ours:.2f} s")
+        print(f"inspect: {inspected:.1f} s, {inspected / ours:.2f}x score")
         write_detections(data, found, per_frame=37)
         usage = python(*command)
         print(f"37 detections a frame: {usage.seconds:.1f} s, peak memory {usage.peak_mb / 1024:.2f} GB")

@@ -1,7 +1,6 @@
 """What a sweep adds to its detectors' time, whether it changes a config's `ms`, and how memory follows length."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 

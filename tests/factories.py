@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -146,3 +147,18 @@ def set_costs(folder, config, **columns):
 def vodbench(*arguments, **options):
     command = [sys.executable, "-m", "vodbench", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def texture(seed, width=640, height=360):
+    noise = np.random.default_rng(seed).integers(0, 256, (height // 8, width // 8, 3), np.uint8)
+    return cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def patch_at(index, xyxy):
+    """A textured patch over a dim background that stays put."""
+    scale = (xyxy[2:] - xyxy[:2]) / (80, 60)
+    placing = np.column_stack([np.diag(scale), xyxy[:2] + (scale - 1) / 2])
+    image = cv2.warpAffine(
+        texture(1, 80, 60), placing, (640, 360), texture(2) // 4 + 96, borderMode=cv2.BORDER_TRANSPARENT
+    )
+    return Frame.of_pixels(index, image)

@@ -3,9 +3,12 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
+import venv
 from pathlib import Path
 
 import jsonschema
@@ -108,21 +111,30 @@ sys.addaudithook(note)
         env=os.environ | {"PYTHONPATH": str(hook.parent)},
     )
 
-    (only_worker,) = set((tmp_path / "log").read_text().splitlines())
-    assert failures == 0 and only_worker.split()[1] == "1"
+    reads = (tmp_path / "log").read_text().splitlines()
+    with_gpu = [read for read in reads if read.endswith(" 1")]  # the check for access reads a frame without one
+    assert failures == 0 and len(with_gpu) >= 12 > len(reads) - len(with_gpu) and len(set(with_gpu)) == 1
 
 
 @pytest.fixture(scope="module")
-def submit():
-    """Starts a head as a user would, and submits jobs to it with only the exports that it printed."""
-    started = vodbench("cluster", "start", cwd=CHECKOUT)
+def submit(tmp_path_factory):
+    """Starts a head as a user would, and submits jobs to it with only the exports that it printed.
+
+    Its Python has all that vodbench needs, but not vodbench.
+    """
+    bare = tmp_path_factory.mktemp("bare")
+    venv.create(bare, symlinks=True)
+    write(next(bare.glob("lib/*/site-packages")) / "others.pth", sysconfig.get_path("purelib"))
+    assert subprocess.run([bare / "bin/python", "-c", "import ray, vodbench"], capture_output=True).returncode
+    script = "import sys; sys.path.insert(0, 'platform'); from vodbench.cli import main; main(['cluster', 'start'])"
+    started = subprocess.run([bare / "bin/python", "-c", script], cwd=CHECKOUT, capture_output=True, text=True)
     assert started.returncode == 0, started.stderr
     exports = dict(shlex.split(line)[1].split("=", 1) for line in started.stdout.splitlines())
     record = json.loads(Path(exports["RAY_AUTH_TOKEN_PATH"]).with_name("head.json").read_text())
     family = psutil.Process(record["pid"]).children(recursive=True)
 
-    def submit(*command):
-        arguments = [RAY, "job", "submit", "--", *map(str, command)]
+    def submit(*command, options=()):
+        arguments = [RAY, "job", "submit", *options, "--", *map(str, command)]
         done = subprocess.run(arguments, env=os.environ | exports, capture_output=True, text=True, timeout=900)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -173,6 +185,20 @@ def test_the_main_job_with_no_experiment_runs_the_demo(submit, tmp_path):
     assert set(rows.origin) == {"rendered"} and rows.ranked.all() and "on rendered scenes" in log
     assert 0.70 < heavy.ap < 0.95 and light.ap < heavy.ap - 0.1 and light.gmacs < heavy.gmacs / 2
     assert rows.set_index(["method", "interval"]).ap["copy", 8].item() < 0.75 * heavy.ap
+
+
+def test_results_are_not_left_in_a_jobs_temporary_copy(submit, tmp_path):
+    for name in ("jobs", "platform"):
+        shutil.copytree(CHECKOUT / name, tmp_path / "copy" / name, ignore=shutil.ignore_patterns("*.egg-info"))
+    replay_experiment(tmp_path / "copy")
+    home = json.dumps({"env_vars": {"VODBENCH_REAL_HOME": str(tmp_path)}})
+
+    log = submit(
+        "jobs/full_eval.py", "experiment.yaml", options=["--working-dir", tmp_path / "copy", "--runtime-env-json", home]
+    )
+
+    kept = tmp_path / "vodbench/reports/runs/experiment"
+    assert f"Results: {kept}" in log and len(table(kept, "frames")) == 60
 
 
 def test_the_cluster_file_fits_rays_schema():

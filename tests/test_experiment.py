@@ -72,7 +72,7 @@ def test_faulty_methods_are_refused(tmp_path, methods, message):
         ("kind: efficientdet, model: d0", "kind: efficentdet", "did you mean 'efficientdet'"),
         ("weights:", "wieghts:", "did you mean 'weights'"),
         ("[data]", "[{path: data, max_frame: 3}]", "datasets.1: unknown setting 'max_frame'"),
-        ("[data]", "['s3://bucket/data']", "URIs are not supported"),
+        ("[data]", "['s3://key:secret@bucket/data']", "credentials"),
         ("datasets: [data]", "", "names no data set"),
     ],
 )

@@ -13,7 +13,8 @@ from conftest import CHECKOUT
 from factories import replay_experiment, table, vodbench, write, write_detrac, write_image, write_yaml
 from vodbench import api
 from vodbench.errors import BadInput
-from vodbench.files import SHIPPED, exclusive, output_path
+from vodbench.files import SHIPPED, output_path
+from vodbench.locks import exclusive
 
 TINY = {"weights": "demo", "size": "128x128", "backend": "torch"}
 

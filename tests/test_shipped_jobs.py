@@ -1,10 +1,12 @@
 """The recipes and experiments in jobs/, made small."""
 
 import pytest
+import torch
 import yaml
+from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
 from conftest import CHECKOUT
-from factories import read, write_yaml
+from factories import read, write, write_yaml
 from vodbench import api
 from vodbench.experiment import read_experiment
 from vodbench.files import SHIPPED
@@ -50,12 +52,81 @@ def test_a_papers_recipe_and_experiments_run_on_a_few_real_frames(
         assert set(rows.protocol) == {content.get("protocol", read(real_data / folder).protocol)}
 
 
+def test_the_lattice_papers_recipe_and_experiments_run_small(scenes, tmp_path):
+    """On VID's and DET's layouts. The ablations' steps that differ only in a size share one file."""
+    root = write_imagenet(tmp_path / "ILSVRC2015", read(scenes).videos[1])
+    recipe = yaml.safe_load((RECIPES / "imagenet_vid_lattice.yaml").read_text())
+    datasets = [entry | {"path": str(root)} for entry in recipe["datasets"]]
+    trained = {"small-small", "large-large"}
+    steps = [step for step in recipe["steps"] if step["out"].split(".")[0] in trained or not is_a_size(step["out"])]
+    for step in steps:
+        step |= {"epochs": 1, "batch_size": 2, "frames_per_video": 2, "validations": 1, "imagenet": False}
+        if step["train"] == "torchvision":
+            step |= {"model": "fasterrcnn_resnet50_fpn", "size": "160x96", "weights": str(random_rcnn(tmp_path))}
+            del step["imagenet"]
+        elif step["train"] == "lattice":
+            step |= {"size": 128, "gap": [1, 2], "objects": 2}
+            step |= {} if step["out"] == "pru.safetensors" else {"detector": None}
+        else:
+            step |= {"network": "resnet18"}
+    weights = tmp_path / "weights/imagenet_vid_lattice"
+
+    api.train(write_yaml(tmp_path / "r.yaml", datasets=datasets, steps=steps, validation=0), out=weights, workers=0)
+
+    card = load_weights(weights / "faster-rcnn.safetensors")[1]
+    assert len(card.classes) == 30 and {"still", "train/s0"} <= {seen.name for seen in card.trained_on}
+    for step in recipe["steps"]:
+        if not (weights / step["out"]).exists():
+            (weights / step["out"]).symlink_to("small-small.safetensors")
+    for file in sorted(EXPERIMENTS.glob("lattice_*.yaml")):
+        content = yaml.safe_load(file.read_text())
+        content["methods"] = [entry | {"interval": 4} for entry in content["methods"]]
+        content["detectors"]["frcnn"] |= {"max_detections": 3}
+        small = write_yaml(tmp_path / "jobs/experiments" / file.name, **content)
+
+        done = api.run(small, data=root, out=tmp_path / file.stem, workers=0)
+
+        rows = done.leaderboard.to_pandas()
+        assert not done.failures and len(rows) >= 3 and (rows.frames == 5).all()
+        assert all("stage1" in by_source for by_source in rows[rows.method == "lattice"].by_source)
+
+
+def is_a_size(name):
+    return name.startswith(("small", "medium", "large"))
+
+
+def random_rcnn(folder):
+    """In the form of torchvision's COCO weights."""
+    torch.manual_seed(0)
+    network = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None)
+    for layer in network.backbone.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):  # or the maps grow with every block
+            layer.weight.data.fill_(0.5)
+    torch.save(network.state_dict(), folder / "rcnn.pth")
+    return folder / "rcnn.pth"
+
+
+def write_imagenet(root, video):
+    for folder, names in {"VID/train/s0": range(5), "VID/val/v0": range(4, 9), "DET/train": ["still"]}.items():
+        for place, index in enumerate(names):
+            name, frame = (index, 0) if index == "still" else (f"{place:06d}", index)
+            x1, y1, x2, y2 = video.labels.in_frame(frame).xyxy[0].round().astype(int)
+            box = f"<bndbox><xmin>{x1}</xmin><ymin>{y1}</ymin><xmax>{x2}</xmax><ymax>{y2}</ymax></bndbox>"
+            write(
+                root / f"Annotations/{folder}/{name}.xml",
+                "<annotation><size><width>960</width><height>540</height></size>"
+                f"<object><trackid>0</trackid><name>n02958343</name>{box}</object></annotation>",
+            )
+            write(root / f"Data/{folder}/{name}.JPEG", video.images.file(frame).read_bytes())
+    return root
+
+
 def test_recipes_write_the_files_that_experiments_name():
     written = {str(step.file) for path in RECIPES.glob("*.yaml") for step in read_recipe(path, [CHECKOUT]).steps}
     named = set()
     for experiment in (read_experiment(path, [CHECKOUT]) for path in EXPERIMENTS.glob("*.yaml")):
         named |= {detector.weights for detector in experiment.detectors.values() if hasattr(detector, "weights")}
-        named |= {str(file) for c in experiment.configs if (file := c.weights_file) and file.parent != SHIPPED}
+        named |= {str(file) for c in experiment.configs for file in c.weights_files if file.parent != SHIPPED}
     assert named and named <= written
 
 

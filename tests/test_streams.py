@@ -2,7 +2,9 @@ import weakref
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import numba
 import pytest
+from numba.extending import overload
 
 from factories import blank_frames, boxes
 from vodbench import meter
@@ -114,3 +116,18 @@ def test_a_method_that_miscounts_is_stopped(results, message):
 
     with pytest.raises(RuntimeError, match=message):
         list(run_in_step([Faulty()], blank_frames(3), 3))
+
+
+def test_compiling_a_loop_is_charged_to_no_one(clock):
+    def slow_to_compile(x):
+        return x
+
+    @overload(slow_to_compile)
+    def typed(x):
+        clock.spend(500)
+        return lambda x: x
+
+    with meter.Stopwatch() as cost:
+        clock.spend(2)
+        assert numba.njit(lambda x: slow_to_compile(x))(3) == 3
+    assert clock.ms >= 502 and sum(cost.stage_ms.values()) == pytest.approx(2)

@@ -1,9 +1,8 @@
-import cv2
 import numpy as np
 import pytest
 import torch
 
-from factories import Scripted, boxes, read, write_yaml
+from factories import Scripted, boxes, patch_at, read, texture, write_yaml
 from vodbench import api, meter
 from vodbench.boxes import centres, iou_matrix, sides
 from vodbench.detectors.base import Features
@@ -18,6 +17,7 @@ from vodbench.methods.dff import Dff
 from vodbench.methods.dff.flow_network import FlowNetwork
 from vodbench.methods.dff.warping import warped_by
 from vodbench.methods.salisa import Salisa
+from vodbench.methods.scout import Scout
 from vodbench.methods.siamfc import SiamFC
 from vodbench.methods.siamfc.networks import Siamese
 from vodbench.optical_flow import DenseFlow, chained
@@ -29,21 +29,6 @@ from vodbench.weights import Card, load_weights, save_weights
 
 START = np.array([200.0, 150, 280, 210])
 LOOKS_AHEAD = {"interpolation", "lattice"}
-
-
-def texture(seed, width=640, height=360):
-    noise = np.random.default_rng(seed).integers(0, 256, (height // 8, width // 8, 3), np.uint8)
-    return cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)
-
-
-def patch_at(index, xyxy):
-    """A textured patch over a dim background that stays put."""
-    scale = (xyxy[2:] - xyxy[:2]) / (80, 60)
-    placing = np.column_stack([np.diag(scale), xyxy[:2] + (scale - 1) / 2])
-    image = cv2.warpAffine(
-        texture(1, 80, 60), placing, (640, 360), texture(2) // 4 + 96, borderMode=cv2.BORDER_TRANSPARENT
-    )
-    return Frame.of_pixels(index, image)
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +89,7 @@ def test_a_box_follows_its_object(method, step):
     assert (last.scores.tolist(), last.labels.tolist()) == ([0.9, 0.05, 0.05], [1, 0, 0])
 
 
-@pytest.mark.parametrize("method", [BoxFlow, SiamFC])
+@pytest.mark.parametrize("method", [BoxFlow, SiamFC, Scout])
 @pytest.mark.parametrize(
     "found",
     [boxes(), boxes((5, 5, 5, 5)), boxes((-500, -500, 9000, 9000)), boxes((700, 400, 800, 500))],

@@ -5,7 +5,7 @@ detectors:
   detr_small: {kind: transformers, model: facebook/detr-resnet-50, size: 384x288}
 methods:
   - {method: per_frame, detector: [detr, detr_small]}
-  - method: [copy, kalman, interpolation, box_flow, siamfc, two_detector, salisa]
+  - method: [copy, kalman, interpolation, box_flow, siamfc, scout, lattice, two_detector, salisa]
     detector: detr
     light_detector: detr_small
     interval: [4, 8, 16]

@@ -18,3 +18,5 @@ methods:
      weights: ../../weights/imagenet_vid/siamfc-alexnet.safetensors}
   - {name: DFF network, method: dff, detector: d1, interval: *intervals, flow: network,
      weights: ../../weights/imagenet_vid/d1-flow.safetensors}
+  - {name: lattice thin, method: lattice, detector: d1, interval: *intervals, weights: &thin ../../weights/imagenet_vid/lattice.safetensors}
+  - {name: scout, method: scout, detector: d1, interval: [8, 16, 32], weights: *thin}

@@ -18,3 +18,5 @@ methods:
      weights: ../../weights/ua_detrac/siamfc-alexnet.safetensors}
   - {name: DFF network, method: dff, detector: d1, interval: *intervals, flow: network,
      weights: ../../weights/ua_detrac/d1-flow.safetensors}
+  - {name: lattice thin, method: lattice, detector: d1, interval: *intervals, weights: &thin ../../weights/ua_detrac/lattice.safetensors}
+  - {name: scout, method: scout, detector: d1, interval: [8, 16, 32], weights: *thin}

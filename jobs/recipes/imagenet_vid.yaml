@@ -46,3 +46,4 @@ steps:
   - {train: siamfc, out: siamfc-thin.safetensors, network: thin, loss: softmax, frames_per_video: 15, epochs: 5, objects: 2, lr: 0.005}
   - {train: siamfc, out: siamfc-alexnet.safetensors, network: alexnet, frames_per_video: 15, epochs: 10, objects: 2, batch_size: 4, optimizer: sgd, lr: 0.01, weight_decay: 0.0005}
   - {train: dff, out: d1-flow.safetensors, detector: d1.safetensors, frames_per_video: 15, epochs: 3, lr: 0.002}
+  - {train: lattice, out: lattice.safetensors, weights: shipped, frames_per_video: 15, objects: 4, epochs: 10, lr: 0.002, weight_decay: 0.02}

@@ -42,3 +42,4 @@ steps:
   - {train: siamfc, out: siamfc-thin.safetensors, network: thin, loss: softmax, epochs: 2, lr: 0.005}
   - {train: siamfc, out: siamfc-alexnet.safetensors, network: alexnet, epochs: 5, objects: 2, batch_size: 4, optimizer: sgd, lr: 0.01, weight_decay: 0.0005}
   - {train: dff, out: d1-flow.safetensors, detector: d1.safetensors, epochs: 2, lr: 0.002}
+  - {train: lattice, out: lattice.safetensors, weights: shipped, shake: 0.1, epochs: 2, lr: 0.002, weight_decay: 0.02}

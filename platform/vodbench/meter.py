@@ -3,11 +3,15 @@
 Outside a `Stopwatch` nothing is recorded, so methods and detectors run the same without the engine.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from threading import get_ident
 from time import perf_counter
+
+from numba.core import event
 
 DECODE = "decode"  # the one stage that is not part of `ms`
 OTHER = "other"
@@ -90,6 +94,23 @@ _running: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
 def untimed() -> Stopwatch:
     """A context whose work, such as compiling or warming up, is charged to no one."""
     return Stopwatch()
+
+
+class _UntimedCompiling(event.Listener):
+    """numba compiles a loop, or loads it from its cache, at the first call. That must not be charged to a frame."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, list[Stopwatch]] = defaultdict(list)  # by thread
+
+    def on_start(self, _event: event.Event) -> None:
+        self._open[get_ident()].append(watch := untimed())
+        watch.__enter__()
+
+    def on_end(self, _event: event.Event) -> None:
+        self._open[get_ident()].pop().__exit__()
+
+
+event.register("numba:compiler_lock", _UntimedCompiling())
 
 
 @contextmanager

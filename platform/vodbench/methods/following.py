@@ -20,14 +20,21 @@ class Leaders:
         self.boxes = boxes
         sure = np.flatnonzero((boxes.scores >= min_score) & (sides(boxes.xyxy).min(axis=1) >= 2))
         distinct = nms(boxes.xyxy[sure], boxes.scores[sure], np.zeros_like(sure), _SAME_OBJECT_IOU, most)
-        self.xyxy = boxes.xyxy[sure[distinct]]
+        self.xyxy, self.scores = boxes.xyxy[sure[distinct]], boxes.scores[sure[distinct]]
         overlap = np.column_stack([iou_matrix(boxes.xyxy, self.xyxy), np.full(len(boxes), _LEAST_IOU_TO_FOLLOW)])
-        self._leader = overlap.argmax(axis=1)  # the extra column stands for staying put
+        leader = overlap.argmax(axis=1)  # the extra column stands for staying put
+        self._follows = np.flatnonzero(leader < len(self.xyxy))
+        self._leader = leader[self._follows]
+        followed = self.xyxy[self._leader, None]
+        # (followers, 2, 2): each one's corners, in its leader's sides from that one's centre
+        self._corners = (boxes.xyxy[self._follows].reshape(-1, 2, 2) - centres(followed)) / sides(followed)
 
-    def boxes_in(self, frame: Frame, centre: Floats, scale: Floats) -> Detections:
-        """All the boxes, given each leader's centre now, (N, 2), and its growth since the key frame, (N,)."""
-        origin = np.tile(centres(self.xyxy), 2)
-        factor = np.append(scale, 1.0)[self._leader, None]
-        offset = np.concatenate([np.tile(centre, 2) - scale[:, None] * origin, np.zeros((1, 4))])[self._leader]
-        xyxy = clip_to_frame(self.boxes.xyxy * factor + offset, self.boxes.xyxy, frame.width, frame.height)
-        return replace(self.boxes, xyxy=xyxy)[has_area(xyxy)]
+    def boxes_in(self, frame: Frame, centre: Floats, size: Floats, trust: Floats | None = None) -> Detections:
+        """All the boxes, given each leader's centre and size now, both (N, 2). `trust`, (N,), scales their scores."""
+        xyxy, scores = self.boxes.xyxy.copy(), self.boxes.scores.copy()
+        corners = centre[self._leader, None] + self._corners * size[self._leader, None]
+        xyxy[self._follows] = corners.reshape(-1, 4)
+        if trust is not None:  # a negative score must fall too
+            scores[self._follows] -= np.abs(scores[self._follows]) * (1 - trust[self._leader])
+        xyxy = clip_to_frame(xyxy, self.boxes.xyxy, frame.width, frame.height)
+        return replace(self.boxes, xyxy=xyxy, scores=scores)[has_area(xyxy)]

@@ -22,7 +22,7 @@ from vodbench.settings import blamed_on
 
 _log = logging.getLogger(__name__)
 
-_CAUSAL, _LOOKING_AHEAD = ["copy", "kalman", "box_flow", "siamfc"], ["interpolation", "lattice"]
+_CAUSAL, _LOOKING_AHEAD = ["copy", "kalman", "box_flow", "siamfc", "scout"], ["interpolation", "lattice"]
 _INTERVALS = (2, 4, 8, 16, 32)
 _SMALLER = (0.75, 0.5)  # input sizes, as shares of the model's own
 

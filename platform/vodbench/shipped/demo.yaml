@@ -10,3 +10,4 @@ methods:
     detector: demo_heavy
     light_detector: demo_light
     interval: [4, 8, 16]
+  - {method: scout, detector: demo_heavy, interval: [8, 16, 24]}

@@ -5,6 +5,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d
 
+from vodbench.arrays import Floats, Image
+from vodbench.boxes import centres, sides
 from vodbench.crops import Cropper
 from vodbench.methods.lattice.deltas import centre_and_size, corners, decode
 from vodbench.network.backbones import conv, crop_features
@@ -21,16 +23,32 @@ class _Crops:
 
     def __init__(self, images: Tensor, owners: Tensor) -> None:
         pictures, self._owners = images.permute(0, 2, 3, 1).cpu().contiguous().numpy(), owners.cpu().numpy()
-        self._croppers = [Cropper(picture, padding=128, sharpness=-0.3) for picture in pictures]
+        self._croppers = [_cropper(picture) for picture in pictures]
 
     def __call__(self, centre: Tensor, size: Tensor, pixels: int) -> Tensor:
-        """(N, C, pixels, pixels) from -2 to 2. The boxes of one image must be together."""
-        middles, sides = (tensor.detach().cpu().double().numpy() for tensor in (centre, size))
+        """The boxes of one image must be together."""
+        middles, sizes = (tensor.detach().cpu().double().numpy() for tensor in (centre, size))
         owned = [self._owners == image for image in range(len(self._croppers))]
         cut = np.concatenate(
-            [c.crops(middles[rows], sides[rows], pixels) for c, rows in zip(self._croppers, owned, strict=True)]
+            [c.crops(middles[rows], sizes[rows], pixels) for c, rows in zip(self._croppers, owned, strict=True)]
         )
-        return torch.from_numpy(cut).to(centre.device).permute(0, 3, 1, 2).float().sub_(128).div_(64)
+        return centred(torch.from_numpy(cut).to(centre.device).float())
+
+
+def _cropper(image: Image) -> Cropper:
+    return Cropper(image, padding=128, sharpness=-0.3)
+
+
+def refiner_crop(image: Image, xyxy: Floats) -> Image:
+    """What S sees of one box, as a batch of one. The rest of the image is not touched."""
+    centre, size = centres(xyxy), sides(xyxy) * _CROP_SIDES
+    low, high = (np.maximum(centre + reach * (0.55 * size + 2), 0).astype(np.int64) for reach in (-1, 1))
+    return _cropper(image[low[1] : high[1], low[0] : high[0]]).crops((centre - low)[None], size[None], _CROP)
+
+
+def centred(crops: Tensor) -> Tensor:
+    """From (N, H, W, C) in 0 to 255, to (N, C, H, W) in -2 to 2."""
+    return (crops.permute(0, 3, 1, 2) - 128).div_(64)
 
 
 def _standardised(crops: Tensor, like: Tensor) -> Tensor:
@@ -57,9 +75,9 @@ def _cell_centres(count: int, like: Tensor) -> Tensor:
 
 def _painted(xyxy: Tensor, centre: Tensor, size: Tensor, cells: int) -> Tensor:
     """(N, 1, cells, cells): how much of each of a window's cells the box covers."""
-    middle, sides = centre_and_size(xyxy)
+    middle, extent = centre_and_size(xyxy)
     offsets = (_cell_centres(cells, xyxy) - ((middle - centre) / size)[:, :, None]).abs()
-    x, y = (((sides / size / 2)[:, :, None] - offsets) * cells + 0.5).clamp(0, 1).unbind(dim=1)
+    x, y = (((extent / size / 2)[:, :, None] - offsets) * cells + 0.5).clamp(0, 1).unbind(dim=1)
     return (x[:, None, :] * y[:, :, None])[:, None]
 
 
@@ -119,6 +137,8 @@ class ThinRefiner(nn.Module):
     def forward(self, images: Tensor, owners: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
         """The corrected boxes, and the logit of how well each then fits an object."""
         centre, size = centre_and_size(boxes)
-        crops = _Crops(images, owners)(centre, size * _CROP_SIDES, _CROP)
+        return self.regress(_Crops(images, owners)(centre, size * _CROP_SIDES, _CROP), boxes)
+
+    def regress(self, crops: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
         outputs = self.outputs(self.features(_standardised(crops, crops))).float()
         return decode(outputs[:, :4], boxes), outputs[:, 4]

@@ -6,6 +6,7 @@ from typing import cast
 
 from pydantic import PositiveInt
 
+from vodbench.boxes import sides
 from vodbench.detections import Detections
 from vodbench.detectors.base import Detector
 from vodbench.files import SHIPPED
@@ -50,4 +51,5 @@ class SiamFC(ReadsPixels):
                 # Templates are embedded only now, so that interval 1 costs what `per_frame` does.
                 trackers = trackers or Trackers(network, geometry, network.device.torch_name, key.pixels, leaders.xyxy)
                 trackers.advance(frame.pixels)
-                yield leaders.boxes_in(frame, trackers.centre, trackers.scale).made_by("tracked")
+                size = sides(leaders.xyxy) * trackers.scale[:, None]
+                yield leaders.boxes_in(frame, trackers.centre, size).made_by("tracked")

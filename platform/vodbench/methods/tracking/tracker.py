@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import replace
 
+import numba
 import numpy as np
 
 from vodbench.arrays import Floats
@@ -65,8 +66,21 @@ class Tracker:
     def _fit(self, expected: Motion, states: Floats, frame: Frame) -> Floats:
         """(old, new): how well each new box suits each track's prediction, and 0 where it does not."""
         predicted = to_state(clip(expected.xyxy, frame.width, frame.height))
-        size = (size_of(self.tracks.motion.state)[:, None] + size_of(states)) / 2
-        variance = expected.error_variance[:, None]
-        squared_errors = ((states - predicted[:, None]) / size) ** 2 / variance
-        surprise = (_DEGREES_OF_FREEDOM + 1) * np.log1p(squared_errors / _DEGREES_OF_FREEDOM) + np.log(variance)
-        return np.maximum(_MOST_SURPRISE - surprise.sum(axis=2), 0)
+        sizes = size_of(self.tracks.motion.state)[:, 0], size_of(states)[:, 0]
+        return _likelihoods(predicted, expected.error_variance, states, *sizes)
+
+
+@numba.njit(cache=True)
+def _likelihoods(predicted: Floats, variances: Floats, states: Floats, old_sizes: Floats, new_sizes: Floats) -> Floats:
+    """How far each pair's surprise under Student's t is below the most. Most pairs are ruled out with no logarithm."""
+    fit = np.zeros((len(predicted), len(states)))
+    for old in range(len(predicted)):
+        room = _MOST_SURPRISE - np.log(variances[old]).sum()
+        most, scales = np.exp(room / (_DEGREES_OF_FREEDOM + 1)), 1 / (variances[old] * _DEGREES_OF_FREEDOM)
+        for new in range(len(states)):
+            product, per_size = 1.0, 2 / (old_sizes[old] + new_sizes[new])
+            for k in range(4):
+                product *= 1 + ((states[new, k] - predicted[old, k]) * per_size) ** 2 * scales[k]
+            if product < most:
+                fit[old, new] = room - (_DEGREES_OF_FREEDOM + 1) * np.log(product)
+    return fit

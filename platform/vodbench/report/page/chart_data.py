@@ -21,10 +21,11 @@ _STYLES = {
     "box_flow": ("#009E73", "triangle-down"),
     "kalman": ("#CC79A7", "cross"),
     "copy": ("#888888", "x"),
+    "scout": ("#882255", "bowtie"),
     "siamfc": ("#332288", "pentagon"),
     "dff": ("#999933", "hexagram"),
 }
-_OTHER_STYLES = [("#882255", "bowtie"), ("#117733", "hourglass"), ("#44AA99", "star-square"), ("#AA4499", "hexagon")]
+_OTHER_STYLES = [("#117733", "hourglass"), ("#44AA99", "star-square"), ("#AA4499", "hexagon")]
 _MOST_WITH_DETAILS = 400  # configs whose figures for each video and each round go into the page
 _UNIT = 10_000  # those are whole hundredths of a point
 
