@@ -14,6 +14,8 @@ from playwright.sync_api import sync_playwright
 from harness import python, write_experiment
 from scoring import write_detections
 
+OFFLINE = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
 
 def run(experiment: Path, out: Path, workers: int) -> tuple[float, float]:
     """The seconds, and the driver's own peak memory in GB."""
@@ -43,13 +45,18 @@ def workers(folder: Path) -> None:
     )
 
 
-def sweep(folder: Path, data: Path, configs: int) -> None:
+def sweep(folder: Path, data: Path, configs: int, frames: int | None) -> None:
     write_detections(data, folder / "found.txt", per_frame=2)
-    names = ["copy", "kalman", "interpolation"] if configs <= 20 else ["copy"]
+    names = ["copy", "kalman", "interpolation"]
     methods = [{"method": names[k % len(names)], "detector": "d", "interval": 2 + k} for k in range(configs)]
     detectors = {"d": {"kind": "replay", "path": "found.txt"}}
     file, out = (
-        write_experiment(folder / "e", datasets=[str(data)], detectors=detectors, methods=methods),
+        write_experiment(
+            folder / "e",
+            datasets=[{"path": str(data)} | ({"max_frames": frames} if frames else {})],
+            detectors=detectors,
+            methods=methods,
+        ),
         folder / "vid",
     )
     (first, peak), (again, _) = run(file, out, 2), run(file, out, 2)
@@ -57,10 +64,10 @@ def sweep(folder: Path, data: Path, configs: int) -> None:
 
     rebuilt = python("-m", "vodbench", "report", out, "--out", page := folder / "report.html").seconds
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
         start = time.perf_counter()
         tab.goto(page.as_uri())
-        tab.wait_for_selector(".scatterlayer .point")
+        tab.wait_for_selector("body[data-ready]")
         usable = time.perf_counter() - start
     print(f"Its report: {page.stat().st_size / 1e6:.1f} MB, rebuilt in {rebuilt:.1f} s, and drawn in {usable:.1f} s")
 
@@ -69,6 +76,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=lambda text: Path(text).resolve(), help="ILSVRC2015; labels are enough")
     parser.add_argument("--configs", type=int, default=20)
+    parser.add_argument("--frames", type=int, help="of each video; default: all")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        sweep(Path(name), options.data, options.configs) if options.data else workers(Path(name))
+        sweep(Path(name), options.data, options.configs, options.frames) if options.data else workers(Path(name))

@@ -71,9 +71,11 @@ def seconds(work: Callable[[], object], rounds: int = 3) -> float:
 
 def engine(folder: Path) -> None:
     """A method through the engine, with its results encoded, against a bare loop over the method."""
-    for size, objects, length in (((1920, 1080), 20, 49), ((3840, 2160), 20, 17), ((960, 540), 200, 17)):
-        data = write_scene(root := folder / f"engine{size[0]}", size, objects, length)
+    for size, objects, frames in (((1920, 1080), 20, 49), ((3840, 2160), 20, 17), ((960, 540), 200, 49)):
         for method in TRACKERS + WITH_A_NETWORK * (size[0] > 960):
+            pixels = method not in TRACKERS[:3]
+            root, length = folder / f"engine{size[0]}{pixels}", frames if pixels else 1000
+            data = root / "data" if root.exists() else write_scene(root, size, objects, length, pixels)
             entry = {"method": method, "detector": "net" if method in ("per_frame", "dff") else "keys"}
             entry |= {} if method == "per_frame" else {"interval": 8}
             entry |= {"light_detector": "net"} if method in ("two_detector", "salisa") else {}

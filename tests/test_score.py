@@ -137,3 +137,10 @@ def test_the_command_prints_only_json_or_one_line_of_error(data, tmp_path):
     assert text.stdout.splitlines()[1].split() == ["AP", "100.00"]
     assert (bad.returncode, bad.stdout) == (2, "")
     assert bad.stderr == f"error: {tmp_path}/gone.parquet: no such file or folder\n"
+
+
+def test_an_empty_file_is_a_result_only_if_it_names_its_video(tmp_path):
+    write_detrac(tmp_path / "data")
+    assert api.score(tmp_path / "data", write(tmp_path / "MVI_1.txt", ""))["ap"] == 0
+    with pytest.raises(api.BadInput, match=r"results\.csv: is empty"):
+        api.score(tmp_path / "data", write(tmp_path / "results.csv", ""))

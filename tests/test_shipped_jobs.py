@@ -74,7 +74,7 @@ def test_the_lattice_papers_recipe_and_experiments_run_small(scenes, tmp_path):
     api.train(write_yaml(tmp_path / "r.yaml", datasets=datasets, steps=steps, validation=0), out=weights, workers=0)
 
     card = load_weights(weights / "faster-rcnn.safetensors")[1]
-    assert len(card.classes) == 30 and {"still", "train/s0"} <= {seen.name for seen in card.trained_on}
+    assert len(card.classes) == 30 and {"still", "s0"} <= {seen.name for seen in card.trained_on}
     for step in recipe["steps"]:
         if not (weights / step["out"]).exists():
             (weights / step["out"]).symlink_to("small-small.safetensors")
@@ -126,7 +126,7 @@ def test_recipes_write_the_files_that_experiments_name():
     named = set()
     for experiment in (read_experiment(path, [CHECKOUT]) for path in EXPERIMENTS.glob("*.yaml")):
         named |= {detector.weights for detector in experiment.detectors.values() if hasattr(detector, "weights")}
-        named |= {str(file) for c in experiment.configs for file in c.weights_files if file.parent != SHIPPED}
+        named |= {str(f) for c in experiment.configs for f in c.weights_files.values() if f.parent != SHIPPED}
     assert named and named <= written
 
 

@@ -79,6 +79,8 @@ def _read_sequence(path: AnyPath, width: int, dataset: Dataset) -> NamedBoxes:
     name, classes = _video_of(path, dataset), dataset.classes or (_NAMELESS_CLASS,)
     if name in dataset.left_out:
         return NamedBoxes({}, classes)
+    if not width and name not in unquote(path.name) and name != _video_named_by(path):
+        raise BadInput(f"{path}: is empty. If the detector found nothing, name the file after its video")
     is_detrac = "_det_" in path.name.lower() or (
         dataset.format == "ua-detrac" and width <= 7 and path.parent.name != "det"
     )
