@@ -19,7 +19,9 @@ def sources(results):
 
 def test_it_glances_by_the_clock_and_moves_boxes_on_in_between():
     frames = [patch_at(*pair) for pair in enumerate(TRACK)]
-    scout = Scout(Scripted(lambda index: boxes(TRACK[index])), interval=7, corrections=0)
+    scout = Scout(
+        Scripted(lambda index: boxes(TRACK[index])), interval=7, corrections=0, glance_seconds=0.1, max_surprise=1
+    )
 
     results = list(scout.run(iter(frames)))
 
@@ -31,21 +33,27 @@ def test_it_glances_by_the_clock_and_moves_boxes_on_in_between():
     assert sources(scout.run(slow_camera)) == "kffffffkffff"
 
 
-@pytest.mark.parametrize(("cuts", "expected"), [(True, "kpfpkpfpfpkp"), (False, "kpfpfpkpfpfp")])
+def test_it_looks_at_every_frame_while_the_motion_changes():
+    steps = [0, 4, 8, 12, 6, 12, 6, 6, 6, 6, 6, 6]
+    frames = (patch_at(index, START + x * np.array([1, 0, 1, 0])) for index, x in enumerate(steps))
+    assert sources(Scout(Scripted(lambda _: boxes(START)), 100, corrections=0).run(frames)) == "kppffffffppf"
+
+
+@pytest.mark.parametrize(("cuts", "expected"), [(True, "kpfpkpfpfpkp"), (False, "kpfpffkpfpfp")])
 def test_a_cut_calls_the_detector_and_restarts_the_interval(cuts, expected):
     frames = (Frame.of_pixels(index, texture(1 + (index >= 3))) for index in range(12))
-    assert sources(Scout(Scripted(lambda _: boxes(START)), 6, cuts=cuts).run(frames)) == expected
+    assert sources(Scout(Scripted(lambda _: boxes(START)), 6, cuts=cuts, glance_seconds=0.1).run(frames)) == expected
 
 
 def run_on_labels(video, error=0.0, **settings):
-    """The detector is right about its four surest boxes. Returns the others' IoU in frame 2, and the MACs."""
+    """The detector is right about its four surest boxes. Returns the labels' IoU in frame 3, and the MACs."""
     truth = video.labels.in_frame(0)
     shift = error * np.tile(sides(truth.xyxy), 2) * (np.arange(len(truth)) >= 4)[:, None]
     found = boxes(*(truth.xyxy + shift), score=np.where(np.arange(len(truth)) < 4, 0.9, 0.5))
     with meter.Stopwatch() as cost:
         results = list(Scout(Scripted(lambda _: found), 100, **settings).run(video.frames()))
-    later = video.labels.in_frame(2).xyxy
-    return iou(later[:, None], results[2].xyxy).max(axis=1).mean(), cost.macs
+    later = video.labels.in_frame(3).xyxy
+    return iou(later[:, None], results[3].xyxy).max(axis=1).mean(), cost.macs
 
 
 def test_corrections_mend_doubtful_boxes_within_the_budget(scenes):

@@ -13,3 +13,5 @@ methods:
   - {method: lattice, name: unit d, detector: detr, interval: 16, weights: ../../weights/pets09/unit-d.safetensors}
   - {method: lattice, name: RGB difference, detector: detr, interval: 16, weights: ../../weights/pets09/rgb-difference.safetensors}
   - {method: lattice, name: no motion image, detector: detr, interval: 16, weights: ../../weights/pets09/no-motion.safetensors}
+  - {method: lattice, detector: detr, interval: 16, refine: false}
+  - {method: lattice, name: tuned rescored, detector: detr, interval: 16, rescore: seq_nms, weights: ../../weights/pets09/lattice.safetensors}

@@ -12,4 +12,5 @@ methods:
   - {<<: *scout, corrections: [0, 3]}
   - {<<: *scout, least_agreement: 0}
   - {<<: *scout, glance_seconds: 0}
+  - {<<: *scout, max_surprise: 100}
   - {<<: *scout, cuts: false}

@@ -33,7 +33,8 @@ class Scout(ReadsPixels):
     interval: Interval  # the longest gap
     corrections: NonNegativeFloat = 1.5  # the budget, in boxes a frame
     least_agreement: Annotated[float, Field(ge=0, le=1)] = 0.88  # mean IoU of the network with the detector
-    glance_seconds: NonNegativeFloat = 0.1  # the longest time between two looks at the flow
+    glance_seconds: NonNegativeFloat = 0.125  # the longest time between two looks at the flow
+    max_surprise: NonNegativeFloat = 0.03  # above it, the very next frame is looked at
     cuts: bool = True
     size: Side = 640  # the longest side at which flow is measured
     min_score: float = 0.2  # of a box that is tracked
@@ -68,7 +69,8 @@ class Scout(ReadsPixels):
             corrector.earn()
             is_due = frame.index - key.index >= self.interval
             next_time, last = 2 * frame.time_s - last.time_s, frame
-            if not is_due and round(next_time - tracks.seen_in.time_s, 6) <= self.glance_seconds:
+            can_wait = round(next_time - tracks.seen_in.time_s, 6) <= self.glance_seconds
+            if can_wait and tracks.surprise <= self.max_surprise and not is_due:
                 yield tracks.boxes_in(frame).made_by("predicted")
                 continue
             if self.cuts and self._is_cut(tracks.seen_in, frame):

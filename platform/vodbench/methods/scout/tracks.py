@@ -25,6 +25,8 @@ class DoubtedTracks:
         self._worth = leaders.scores.clip(0, 1)
         self._doubt, self._fit = _FIRST_DOUBT * (1 - self._worth), np.ones(len(self._worth))
         self._velocity = np.zeros_like(self._centre)  # pixels a frame
+        # How far off the last glance found the velocities, in box sides a frame.
+        self.surprise: float = 0.0 if before is None else before.surprise
         if before is not None:
             overlap = iou_matrix(before.visible_xyxy, leaders.xyxy)
             old, new = best_pairs(overlap * (overlap >= _SAME_OBJECT_IOU))
@@ -44,6 +46,8 @@ class DoubtedTracks:
         if len(self._centre):
             gap = frame.index - self.seen_in.index
             moves = box_moves(self.seen_in, frame, self._centre, self._size, longest_side)
+            misses = (np.abs(moves.shift / gap - self._velocity) / self._size).sum(axis=1)
+            self.surprise = float(self._worth @ misses) / (self._worth.sum() + 1e-9)
             self._velocity[moves.seen] = moves.shift[moves.seen] / gap  # the others coast
             shift = gap * self._velocity
             self._doubt += ((moves.scatter + _DRIFT * np.abs(shift)) / self._size).sum(axis=1)
