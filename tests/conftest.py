@@ -13,6 +13,7 @@ def own_folders(tmp_path_factory):
     """Keeps the tests away from the user's Ray head, from any cluster that the shell points to, and from AWS."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("RAY_worker_niceness", "0")  # or the tests that run beside a Ray starve its workers
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         for name in ("RAY_ADDRESS", "RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"):
             patch.delenv(name, raising=False)

@@ -99,3 +99,9 @@ def test_folders_that_are_not_runs_of_this_version(tmp_path):
     write(tmp_path / "run.json", '{"format_version": 99}')
     with pytest.raises(BadInput, match="needs a newer vodbench"):
         api.leaderboard(tmp_path)
+
+
+def test_key_frames_that_are_paid_for_together_each_count_towards_a_replayed_detectors_share(tmp_path):
+    methods = [{"method": "interpolation", "detector": "truth", "interval": 4, "keys": "adaptive", "easiness": 1000}]
+    done = api.run(replay_experiment(tmp_path, frames=9, methods=methods), out=tmp_path / "run", workers=0)
+    assert done.leaderboard.rows[0].untimed_share == pytest.approx(5 / 9)

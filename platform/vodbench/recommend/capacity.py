@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -112,13 +111,11 @@ class Stage:
         """Streams start evenly over one interval, so that their key frames do not come together."""
         interval = k if isinstance(k := config.settings.get("interval"), int) else 1
         frames = interval * max(ceil(seconds * self._fps / interval), _TRIAL_INTERVALS if paced else ceil(4 / interval))
-        workers, start, period = min(self._workers(threads), count), time.monotonic() + 0.5, interval / self._fps
+        workers, period = min(self._workers(threads), count), interval / self._fps
         streams = []
         for k in range(count):
             camera = self._cameras[k % len(self._cameras)]
-            streams.append(
-                Stream(camera, camera.length * (k // len(self._cameras)) // count, start + period * k / count)
-            )
+            streams.append(Stream(camera, camera.length * (k // len(self._cameras)) // count, period * k / count))
         used = {name: self._detectors[name] for name in config.detectors.values()}
         order = Order(
             config, used, self._classes, Device(self._gpu, threads), [], frames, self._fps, paced, 2 + 2 * period

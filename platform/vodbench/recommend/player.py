@@ -28,7 +28,13 @@ from vodbench.hardware import Device
 class Stream:
     camera: Video  # played from `first`, round and round
     first: int
-    starts_at: float  # on time.monotonic, which all processes share
+    starts_after_s: float
+
+    def opened(self) -> Iterator[Frame]:
+        """With the first frame decoded. Seeking to it is work that no camera has."""
+        rounds = chain([self.camera.excerpt(self.first, self.camera.length)], repeat(self.camera))
+        frames = chain.from_iterable(video.frames() for video in rounds)
+        return chain([Frame.of_pixels(0, next(frames).pixels)], frames)
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,10 @@ def play(order: Order) -> Played:
     pipeline = Pipeline.of(order.config, order.detectors, order.classes, order.device)
     baton, played = Lock(), Played()
 
-    def arriving(stream: Stream) -> Iterator[Frame]:
-        rounds = chain([stream.camera.excerpt(stream.first, stream.camera.length)], repeat(stream.camera))
-        for index, frame in enumerate(
-            islice(chain.from_iterable(video.frames() for video in rounds), order.frames + 1)
-        ):
+    def arriving(frames: Iterator[Frame], starts_at: float) -> Iterator[Frame]:
+        for index, frame in enumerate(islice(frames, order.frames + 1)):
             with meter.untimed():
-                wait = stream.starts_at + index / order.fps - time.monotonic() if order.paced else 0.0
+                wait = starts_at + index / order.fps - time.monotonic() if order.paced else 0.0
                 baton.release()
                 time.sleep(max(wait, 0.0))
                 baton.acquire()
@@ -71,17 +74,17 @@ def play(order: Order) -> Played:
                 return
             yield Frame.of_pixels(index, frame.pixels, order.fps)  # a camera's every frame must be decoded
 
-    def follow(stream: Stream) -> None:
+    def follow(frames: Iterator[Frame], starts_at: float) -> None:
         delays: list[float] = []
         with baton:
-            results = pipeline.method.run(arriving(stream))
+            results = pipeline.method.run(arriving(frames, starts_at))
             while True:
                 with meter.Stopwatch(order.device.synchroniser()) as cost:
                     if next(results, None) is None:
                         break
-                cost.settle(payer=stream.starts_at)
+                cost.settle(payer=starts_at)
                 played.stage_ms.update(cost.stage_ms if delays else {})
-                delays.append(time.monotonic() - stream.starts_at - len(delays) / order.fps)
+                delays.append(time.monotonic() - starts_at - len(delays) / order.fps)
         played.delays_s.append(delays)
 
     with (
@@ -89,7 +92,8 @@ def play(order: Order) -> Played:
         threadpool_limits(order.device.threads),
         ThreadPoolExecutor(len(order.streams) or 1) as pool,
     ):
-        for future in [pool.submit(copy_context().run, follow, stream) for stream in order.streams]:
+        opened, start = [(stream.opened(), stream.starts_after_s) for stream in order.streams], time.monotonic()
+        for future in [pool.submit(copy_context().run, follow, frames, start + after) for frames, after in opened]:
             future.result()
     return played
 

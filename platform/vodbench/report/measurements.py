@@ -87,7 +87,9 @@ def _measure(run: StoredRun, record: ConfigRecord, protocol: Protocol, inputs: s
 
 
 def costs_of(frames: pa.Table) -> dict[str, object]:
-    ms = frames["ms"].to_numpy()
+    ms, untimed = frames["ms"].to_numpy(), 1 - frames["ms_complete"].to_numpy().mean()
+    if untimed:  # a method that looks ahead may pay for several key frames in one result
+        untimed = max(untimed, pc.equal(frames["source"], "key").to_numpy().mean())
     setups, names = coded(
         pc.binary_join_element_wise(frames["hardware"], frames["precision"], ", ", null_handling="skip")
     )
@@ -96,7 +98,7 @@ def costs_of(frames: pa.Table) -> dict[str, object]:
         "gmacs": None if frames["macs"].null_count else frames["macs"].to_numpy().mean() / 1e9,
         "macs_complete": bool(frames["macs_complete"].to_numpy().all()),
         "ms_by_hardware": _sums(names, setups, ms / np.bincount(setups)[setups]),
-        "untimed_share": 1 - frames["ms_complete"].to_numpy().mean(),
+        "untimed_share": untimed,
         "lookahead": int((frames["newest_frame_read"].to_numpy() - frames["frame"].to_numpy()).max()),
     }
     if len(names) > 1:  # a mix is no machine's time

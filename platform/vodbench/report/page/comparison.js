@@ -31,7 +31,7 @@ function showComparison(view, a, b) {
   }], {
     bargap: named ? 0.3 : 0,
     yaxis: { title: { text: "Points" } },
-    xaxis: named ? { tickvals: videos.map((_, k) => k), ticktext: videos.map((video) => plain(video.name)), tickfont: { size: 10 }, zeroline: false }
+    xaxis: named ? { tickvals: videos.map((_, k) => k), ticktext: videos.map((video) => plain(video.name)), tickfont: { size: 10 }, ticklabeloverflow: "allow", zeroline: false }
       : { title: { text: `${videos.length} videos, in order` }, showticklabels: false },
   });
 
