@@ -12,7 +12,7 @@ from pyarrow.fs import S3FileSystem
 
 import formats
 from factories import read, table, vodbench, write_vid, write_yaml
-from vodbench import api, locks
+from vodbench import api, locks, paths
 from vodbench.cluster.environment import free_port
 from vodbench.errors import BadInput
 from vodbench.files import SHIPPED
@@ -60,9 +60,12 @@ def bucket(tmp_path_factory):
                 wait_for(server, ports["s3.port"], folder / "log")
                 options = {"endpoint_override": settings["AWS_ENDPOINT_URL"], "region": "us-east-1"}
                 S3FileSystem(allow_bucket_creation=True, **options).create_dir("bucket")
+                for _ in range(2):  # a new server stalls its first overwrite for many seconds
+                    parse_path("s3://bucket/warm").write_bytes(b"up")
                 yield "s3://bucket"
             finally:
                 server.kill()
+                paths._file_system.cache_clear()  # it holds this server's port
 
 
 def wait_for(server, port, log):
@@ -132,7 +135,7 @@ def test_training_into_a_bucket(bucket, scenes, tmp_path):
 
 
 def test_a_lease_keeps_a_second_run_out_until_its_holder_is_gone(bucket, monkeypatch):
-    monkeypatch.setattr(locks, "_RENEW_S", 0.2)
+    monkeypatch.setattr(locks, "_RENEW_S", 0.5)
     lock = parse_path(f"{bucket}/leased/.lock")
     with locks.exclusive(lock), pytest.raises(BadInput, match="another vodbench"), locks.exclusive(lock):
         pass

@@ -126,8 +126,8 @@ def test_recipes_write_the_files_that_experiments_name():
     named = set()
     for experiment in (read_experiment(path, [CHECKOUT]) for path in EXPERIMENTS.glob("*.yaml")):
         named |= {detector.weights for detector in experiment.detectors.values() if hasattr(detector, "weights")}
-        named |= {str(f) for c in experiment.configs for f in c.weights_files.values() if f.parent != SHIPPED}
-    assert named and named <= written
+        named |= {str(file) for config in experiment.configs for file in config.weights_files.values()}
+    assert named & written and named <= written | set(map(str, SHIPPED.iterdir()))
 
 
 def test_shipped_weights_are_small_saw_only_rendered_training_scenes_and_have_their_recipe():

@@ -13,7 +13,7 @@ from vodbench.paths import AnyPath
 from vodbench.sources.images import ImageFolder, in_natural_order, is_image
 from vodbench.sources.video_file import VideoFile, is_video_file
 
-FORMATS = VIDEO_FILES, IMAGE_FOLDERS = "video-files", "image-folders"
+VIDEO_FILES, IMAGE_FOLDERS = "video-files", "image-folders"
 
 
 def find(tree: Tree) -> Layout:
