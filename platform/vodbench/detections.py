@@ -11,6 +11,11 @@ from vodbench.arrays import Floats, Ints, Mask
 NO_TRACK = -1
 
 
+def lowered(scores: Floats, trust: Floats | float) -> Floats:
+    """Scores times a trust from 0 to 1, except that a negative score falls too."""
+    return scores - np.abs(scores) * (1 - trust)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Detections:
     """Parallel arrays, read-only because a sweep's configs share them."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from vodbench.arrays import Floats
 from vodbench.boxes import centres, clip_to_frame, has_area, iou_matrix, nms, sides
-from vodbench.detections import Detections
+from vodbench.detections import Detections, lowered
 from vodbench.frame import Frame
 
 _SAME_OBJECT_IOU = 0.7
@@ -34,7 +34,7 @@ class Leaders:
         xyxy, scores = self.boxes.xyxy.copy(), self.boxes.scores.copy()
         corners = centre[self._leader, None] + self._corners * size[self._leader, None]
         xyxy[self._follows] = corners.reshape(-1, 4)
-        if trust is not None:  # a negative score must fall too
-            scores[self._follows] -= np.abs(scores[self._follows]) * (1 - trust[self._leader])
+        if trust is not None:
+            scores[self._follows] = lowered(scores[self._follows], trust[self._leader])
         xyxy = clip_to_frame(xyxy, self.boxes.xyxy, frame.width, frame.height)
         return replace(self.boxes, xyxy=xyxy, scores=scores)[has_area(xyxy)]

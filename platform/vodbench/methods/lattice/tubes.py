@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vodbench.arrays import Floats, Ints
-from vodbench.detections import Detections
+from vodbench.detections import Detections, lowered
 
 
 class Tubes:
@@ -48,8 +48,7 @@ class Tubes:
         return self._presence[a] + share * (self._presence[a + 1] - self._presence[a])
 
     def scores_at(self, time: int) -> Floats:
-        scores = self._between_keys(self._key_scores, time)
-        return scores - np.abs(scores) * (1 - self.presence_at(time))  # a negative score must fall too
+        return lowered(self._between_keys(self._key_scores, time), self.presence_at(time))
 
     def _between_keys(self, values: Floats, time: int) -> Floats:
         return values[0] + time / self._times[-1] * (values[1] - values[0])

@@ -3,11 +3,10 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from vodbench.detections import Detections
 from vodbench.detectors.base import Detector
@@ -19,7 +18,7 @@ from vodbench.methods.scout.corrector import Corrector, load_refiner
 from vodbench.methods.scout.tracks import DoubtedTracks
 from vodbench.paths import AnyPath
 from vodbench.scaling import grey, size_within
-from vodbench.settings import PathSetting, Side
+from vodbench.settings import Fraction, PathSetting, Side
 
 _CUT = 12  # the median change in grey level, over a grid of pixels, that no object's motion explains
 _GRID_POINTS = 32  # along the longer side
@@ -32,7 +31,7 @@ class Scout(ReadsPixels):
     detector: Detector
     interval: Interval  # the longest gap
     corrections: NonNegativeFloat = 1.5  # the budget, in boxes a frame
-    least_agreement: Annotated[float, Field(ge=0, le=1)] = 0.88  # mean IoU of the network with the detector
+    least_agreement: Fraction = 0.88  # mean IoU of the network with the detector
     glance_seconds: NonNegativeFloat = 0.125  # the longest time between two looks at the flow
     max_surprise: NonNegativeFloat = 0.03  # above it, the very next frame is looked at
     cuts: bool = True

@@ -6,7 +6,7 @@ import numpy as np
 
 from vodbench.arrays import Ints
 from vodbench.boxes import clip_to_frame, has_area
-from vodbench.detections import Detections
+from vodbench.detections import Detections, lowered
 from vodbench.frame import Frame
 from vodbench.methods.tracking.motion import Motion
 
@@ -32,5 +32,4 @@ class Tracks:
         expected = self.motion.after(frame.time_s - self.time_s)
         factor = np.exp(-_DISTRUST * np.sqrt(expected.state_variance[:, 0])) if trust is None else trust
         xyxy = clip_to_frame(expected.xyxy, self.boxes.xyxy, frame.width, frame.height)
-        scores = self.boxes.scores - np.abs(self.boxes.scores) * (1 - factor)  # a negative score must fall too
-        return replace(self.boxes, xyxy=xyxy, scores=scores)[has_area(xyxy)]
+        return replace(self.boxes, xyxy=xyxy, scores=lowered(self.boxes.scores, factor))[has_area(xyxy)]
