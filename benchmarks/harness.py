@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,15 +18,25 @@ class Usage(NamedTuple):
     output: str
 
 
+def keep_to_one_core() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def seconds(work: Callable[[], object], rounds: int = 3) -> float:
+    """The least of several, which leaves out the first call's loading."""
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
 def python(*arguments: object) -> Usage:
-    core = {min(os.sched_getaffinity(0))}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
-            stdout=output,
-            stderr=errors,
-            preexec_fn=lambda: os.sched_setaffinity(0, core),
+            [sys.executable, *map(str, arguments)], stdout=output, stderr=errors, preexec_fn=keep_to_one_core
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started

@@ -5,7 +5,6 @@ as the video has labels, so that the trackers have their usual work.
 """
 
 import argparse
-import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import torch
 from effdet.bench import _batch_detection, _post_process
 from effdet.data.transforms import ResizePad
 
-from harness import write_experiment
+from harness import keep_to_one_core, write_experiment
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.detections import Detections
 from vodbench.detectors.base import Features
@@ -97,7 +96,7 @@ def main() -> None:
     parser.add_argument("--data", type=lambda text: Path(text).resolve(), required=True, help="PETS09")
     parser.add_argument("--frames", type=int, default=33)
     options = parser.parse_args()
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    keep_to_one_core()
     video = read_dataset(DatasetSettings(path=options.data, max_frames=options.frames)).videos[0]
     others = [name for name in method_names() if name != "per_frame"]
     methods = [

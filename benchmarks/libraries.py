@@ -1,6 +1,5 @@
 """DETR and Faster R-CNN from pixels to boxes at 960x540 on one core, against their own libraries' usual calls."""
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 from torchvision.transforms.functional import to_tensor
 
-from scale import seconds
+from harness import keep_to_one_core, seconds
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.datasets.rendered import RenderedScenes
 from vodbench.detectors.kinds import TorchvisionSettings, TransformersSettings
@@ -40,6 +39,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    keep_to_one_core()
     with tempfile.TemporaryDirectory() as name, Device().in_use(), torch.no_grad():
         main(Path(name))

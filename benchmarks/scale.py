@@ -2,11 +2,8 @@
 
 import argparse
 import json
-import os
 import tempfile
-import time
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
 import av
@@ -14,7 +11,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from harness import python, run_experiment, write_experiment
+from harness import keep_to_one_core, python, run_experiment, seconds, write_experiment
 from vodbench import api
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.detectors.replay import Replay
@@ -57,16 +54,6 @@ def write_scene(root: Path, size: tuple[int, int], objects: int, length: int, pi
                 image[top : top + side, left : left + side] = patch
             cv2.imwrite(str(folder / f"img1/{index + 1:06d}.jpg"), image)
     return root / "data"
-
-
-def seconds(work: Callable[[], object], rounds: int = 3) -> float:
-    """The least of several, which leaves out the first call's loading."""
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def engine(folder: Path) -> None:
@@ -193,7 +180,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (engine, readers, scoring, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    keep_to_one_core()
     with tempfile.TemporaryDirectory() as name:
         for part in parser.parse_args().parts:
             parts[part](Path(name))

@@ -1,6 +1,5 @@
 """Each trainable part's steps on one core, against the same steps on samples that are already made."""
 
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
-from harness import write_experiment
+from harness import keep_to_one_core, write_experiment
 from vodbench.datasets.reading import read_datasets
 from vodbench.hardware import Device
 from vodbench.training.checkpoints import CheckpointFile
@@ -52,7 +51,7 @@ def ms_per_sample(file: Path) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    keep_to_one_core()
     with tempfile.TemporaryDirectory() as name, Device().in_use():
         torch.save(fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None).state_dict(), Path(name, "rcnn.pth"))
         for part, (settings, _) in STEPS.items():

@@ -28,6 +28,13 @@ class BoxTable:
         return cls(frames, xyxy, np.ones(len(frames)), labels, tracks)[np.argsort(frames, kind="stable")]
 
     @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[float]]) -> "BoxTable":
+        """Labels, each as frame, label, track, x1, y1, x2, y2."""
+        table = np.array(rows, np.float64).reshape(-1, 7)
+        frames, labels, tracks = table[:, :3].astype(np.int64).T
+        return cls.of_labels(frames, table[:, 3:], labels, tracks)
+
+    @classmethod
     def of_frames(cls, results: Sequence[Detections], first_frame: int = 0) -> Self:
         """Stacks the results of consecutive frames."""
         frames = np.repeat(np.arange(len(results)) + first_frame, [len(boxes) for boxes in results])

@@ -126,7 +126,7 @@ class Dataset:
     classes: tuple[str, ...]  # none for footage without labels, until a detector gives it its own
     protocol: Protocol
     videos: tuple[Video, ...]
-    left_out: tuple[str, ...] = ()  # the split's other videos
+    left_out: frozenset[str] = frozenset()  # the split's other videos
     all_classes: tuple[str, ...] | None = None  # where `classes` are only those that were chosen
     class_ids: tuple[int, ...] | None = None  # those of a COCO label file
     # The ids of frames that were left out, whose rows in a results file are no fault.
@@ -135,6 +135,14 @@ class Dataset:
     @property
     def origin(self) -> Origin:
         return self.videos[0].origin
+
+    @cached_property
+    def by_name(self) -> dict[str, Video]:
+        return {video.name: video for video in self.videos}
+
+    def knows(self, video: str) -> bool:
+        """Whether the split has it, even if it was left out."""
+        return video in self.by_name or video in self.left_out
 
     def lengthened_for(self, detections: Mapping[str, BoxTable]) -> Self:
         """Takes in boxes after the last labelled frame, so that they are false with or without the images."""

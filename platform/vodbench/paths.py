@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 from posixpath import normpath
-from typing import IO, TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 from vodbench.errors import BadInput
@@ -168,8 +168,13 @@ def parse_path(text: str | AnyPath, base: AnyPath = Path()) -> AnyPath:
     return base / path if isinstance(base, RemotePath) and not path.is_absolute() else Path(str(base), path).resolve()
 
 
-def listing(folder: AnyPath) -> tuple[list[str], list[str]]:
-    """The sorted names of its folders and of its files, less the hidden ones. A missing folder has none."""
+class Listing(NamedTuple):
+    folders: list[str]
+    files: list[str]
+
+
+def listing(folder: AnyPath) -> Listing:
+    """Sorted names, less the hidden ones. A missing folder has none."""
     if isinstance(folder, RemotePath):
         found = {name: not info.is_file for name, info in folder.entries().items()}
     elif folder.is_dir():
@@ -178,7 +183,7 @@ def listing(folder: AnyPath) -> tuple[list[str], list[str]]:
     else:
         found = {}
     names = sorted(name for name in found if name[0] != ".")
-    return [name for name in names if found[name]], [name for name in names if not found[name]]
+    return Listing([name for name in names if found[name]], [name for name in names if not found[name]])
 
 
 def files_under(folder: AnyPath) -> list[str]:

@@ -1,14 +1,16 @@
 """CocoVID: COCO's JSON, with `videos`. Without them, each folder of its images is one."""
 
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
 
+from vodbench.arrays import Ints
 from vodbench.box_table import BoxTable
 from vodbench.boxes import xywh_to_xyxy
 from vodbench.datasets.layout import NOMINAL_FPS, Layout, Split, Tree, split_named_in
@@ -56,19 +58,19 @@ class _Image(_Record):
         return str(PurePosixPath(self.file_name.replace("\\", "/")))
 
 
-class _Annotation(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
+class _Annotation(TypedDict):  # a model for each would take three times as long
     image_id: _Id
     category_id: _Id
     bbox: tuple[float, float, _Side, _Side]
-    instance_id: _Id | None = None
-    track_id: _Id | None = None
-    iscrowd: bool = False
-    ignore: bool = False
+    instance_id: NotRequired[_Id | None]
+    track_id: NotRequired[_Id | None]
+    iscrowd: NotRequired[bool]
+    ignore: NotRequired[bool]
 
 
 class _File(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     categories: list[_Category]
     images: list[_Image] = Field(min_length=1)
     annotations: list[_Annotation]
@@ -77,14 +79,11 @@ class _File(BaseModel):
 
 def find(tree: Tree) -> Layout:
     files = [file for file in tree.named(".json") if _holds_labels(file)]
-    names = [split_named_in(file.stem, *reversed(tree.below_root(file).parts[:-1])) for file in files]
-    # Files that do not tell their splits apart are chosen by their own names.
-    names = [
-        n if names.count(n) == 1 else str(tree.below_root(f).with_suffix("")) for n, f in zip(names, files, strict=True)
-    ]
-    return Layout(
-        "cocovid", "coco", {name: partial(_list, file, tree) for name, file in zip(names, files, strict=True)}
-    )
+    named = {file: split_named_in(file.stem, *reversed(tree.below_root(file).parts[:-1])) for file in files}
+    counts, splits = Counter(named.values()), dict[str, Callable[[], Split]]()
+    for file, name in named.items():  # files that do not tell their splits apart are chosen by their own names
+        splits[name if counts[name] == 1 else str(tree.below_root(file).with_suffix(""))] = partial(_list, file, tree)
+    return Layout("cocovid", "coco", splits)
 
 
 def _holds_labels(file: AnyPath) -> bool:
@@ -102,20 +101,39 @@ def _list(file: AnyPath, tree: Tree) -> Split:
             _refuse_repeats(f"{kind} have the id", [record.id for record in getattr(content, kind)])
         categories = sorted(content.categories, key=lambda category: category.id)
         _refuse_repeats("categories have the name", [category.name for category in categories])
-        labels = {category.id: label for label, category in enumerate(categories)}
-        by_image: dict[int, list[_Annotation]] = {image.id: [] for image in content.images}
-        for number, annotation in enumerate(content.annotations, 1):
-            for key, known in (("image_id", by_image), ("category_id", labels)):
-                if getattr(annotation, key) not in known:
-                    raise BadInput(f"annotations.{number}: the file lists no {key} {getattr(annotation, key)}")
-            by_image[annotation.image_id].append(annotation)
-        videos = _videos(content, file.stem)
-
-    ids = {name: np.array([image.id for image in images]) for name, (_, images) in videos.items()}
-    split = Split(tuple(category.name for category in categories), class_ids=tuple(labels), frame_ids=lambda: ids)
+        videos, class_ids = _videos(content, file.stem), tuple(category.id for category in categories)
+        ids = {name: np.array([image.id for image in images]) for name, (_, images) in videos.items()}
+        labels, crowds = _boxes(content.annotations, np.concatenate(list(ids.values())).tolist(), class_ids)
+    split, start = Split(tuple(category.name for category in categories), class_ids=class_ids, frame_ids=ids.copy), 0
     for name, (record, images) in videos.items():
-        split.add(name, file, partial(_read, file, tree, name, record, images, by_image, labels))
+        own = (boxes.excerpt(start, start + len(images)) for boxes in (labels, crowds))
+        split.add(name, file, partial(_read, file, tree, name, record, images, *own))
+        start += len(images)
     return split
+
+
+def _boxes(annotations: list[_Annotation], images: Sequence[int], classes: Sequence[int]) -> tuple[BoxTable, BoxTable]:
+    """The labels and the crowds, whose frames index `images`."""
+    frames = _places("image_id", [found["image_id"] for found in annotations], images)
+    labels = _places("category_id", [found["category_id"] for found in annotations], classes)
+    xyxy = xywh_to_xyxy(np.array([found["bbox"] for found in annotations], np.float64).reshape(-1, 4))
+    tracks = np.array(list(map(_track, annotations)), np.int64)
+    crowd = np.array([found.get("iscrowd") or found.get("ignore", False) for found in annotations], bool)
+    scored, crowds = (BoxTable.of_labels(frames[k], xyxy[k], labels[k], tracks[k]) for k in (~crowd, crowd))
+    return scored, crowds
+
+
+def _places(key: str, given: list[int], known: Sequence[int]) -> Ints:
+    places = {value: place for place, value in enumerate(known)}
+    found = np.array([places.get(value, -1) for value in given], np.int64)
+    if (found < 0).any():
+        raise BadInput(f"annotations.{found.argmin() + 1}: the file lists no {key} {given[found.argmin()]}")
+    return found
+
+
+def _track(found: _Annotation) -> int:
+    track = found.get("track_id") if found.get("instance_id") is None else found["instance_id"]
+    return NO_TRACK if track is None else track
 
 
 def _videos(content: _File, default_name: str) -> dict[str, tuple[_Video, list[_Image]]]:
@@ -140,7 +158,7 @@ def _videos(content: _File, default_name: str) -> dict[str, tuple[_Video, list[_
     return dict(videos)
 
 
-def _refuse_repeats(what: str, values: list[object] | list[str] | list[int | None]) -> None:
+def _refuse_repeats(what: str, values: Iterable[object]) -> None:
     seen: set[object] = set()
     for value in values:
         if value in seen:
@@ -149,24 +167,15 @@ def _refuse_repeats(what: str, values: list[object] | list[str] | list[int | Non
 
 
 def _read(
-    file: AnyPath,
-    tree: Tree,
-    name: str,
-    record: _Video,
-    images: list[_Image],
-    by_image: dict[int, list[_Annotation]],
-    labels: dict[int, int],
+    file: AnyPath, tree: Tree, name: str, record: _Video, images: list[_Image], labels: BoxTable, crowds: BoxTable
 ) -> Video:
     steps = np.unique(np.diff([image.frame_id or 0 for image in images]))
     step = max(1, int(steps[0])) if len(steps) else 1
-    source = _images(file, tree, name, images)
+    source, fps = _images(file, tree, name, images), record.fps
     if not source.length and len(steps) <= 1 and (video := tree.video_file(name, PurePosixPath(name).name)):
         first = images[0].frame_id or 0
         first -= first == 1 and video.length == len(images)  # all of its frames, counted from 1
-        source, record = (
-            video.excerpt(range(first, first + step * len(images), step)),
-            record.model_copy(update={"fps": record.fps or video.fps}),
-        )
+        source, fps = video.excerpt(range(first, first + step * len(images), step)), fps or video.fps
     width, height = images[0].width or record.width, images[0].height or record.height
     size = (width, height) if width and height else source.size()
     if size is None:
@@ -174,16 +183,7 @@ def _read(
     if other := next((i for i in images if (i.width or size[0], i.height or size[1]) != size), None):
         raise BadInput(f"{file}: the images of {name} differ in size, as {other.file_name} does, so they are no video")
 
-    rows = [(frame, found) for frame, image in enumerate(images) for found in by_image[image.id]]
-    boxes = BoxTable.of_labels(
-        np.array([frame for frame, _ in rows], np.int64),
-        xywh_to_xyxy(np.array([found.bbox for _, found in rows], np.float64).reshape(-1, 4)),
-        np.array([labels[found.category_id] for _, found in rows], np.int64),
-        np.array([next(t for t in (a.instance_id, a.track_id, NO_TRACK) if t is not None) for _, a in rows], np.int64),
-    )
-    crowd = np.array([found.iscrowd or found.ignore for _, found in rows], bool)
-    video_ = Video(name, len(images), *size, (record.fps or NOMINAL_FPS) / step, boxes[~crowd], source)
-    return replace(video_, crowds=boxes[crowd])
+    return Video(name, len(images), *size, (fps or NOMINAL_FPS) / step, labels, source, crowds=crowds)
 
 
 def _images(file: AnyPath, tree: Tree, name: str, images: list[_Image]) -> FrameSource:
@@ -191,14 +191,12 @@ def _images(file: AnyPath, tree: Tree, name: str, images: list[_Image]) -> Frame
     files = tuple(image.file for image in images)
     if any(path.startswith(("/", "../")) or ":" in path for path in files):  # the labelling machine's own paths
         files = tuple(PurePosixPath(path).name for path in files)
-    above, _, first = files[0].rpartition("/")
-    starts = [file.parent, tree.root]
-    if above:
-        starts += [folder for folder in tree.surroundings if len(tree.surroundings[folder]) < 100]
+    top, has_folder, _ = files[0].partition("/")
+    if has_folder:
+        starts = [file.parent, tree.root, *tree.holding(top)]
     else:  # a bare name may be in every video's folder
-        holders = [folder for folder, names in tree.surroundings.items() if first in names]
-        own = [folder for folder in holders if PurePosixPath(name).name in tree.below_root(folder).parts]
-        starts = own or holders
+        own = [folder for folder in tree.within(PurePosixPath(name).name) if top in tree.surroundings[folder]]
+        starts = own or tree.holding(top)
         if len(starts) > 1:
             same = [f for f in starts if split_named_in(*tree.below_root(f).parts) == split_named_in(file.stem)]
             starts = [file.parent] if file.parent in starts else same if len(same) == 1 else []

@@ -1,6 +1,7 @@
 """CVAT's XML, for video and for images. Each file is one video."""
 
 import logging
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -12,7 +13,7 @@ import numpy as np
 
 from vodbench.box_table import BoxTable
 from vodbench.datasets.layout import NOMINAL_FPS, Layout, Split, Tree, split_named_in, unlabelled_video
-from vodbench.datasets.xml import Element, fault, head_of, number_in, parse_xml
+from vodbench.datasets.xml import Element, fault, head_of, number_in, numbers_in, parse_xml
 from vodbench.detections import NO_TRACK
 from vodbench.errors import BadInput, listed, unknown
 from vodbench.footage import MAX_FRAMES, Video
@@ -54,9 +55,8 @@ def _list(files: list[AnyPath], tree: Tree) -> Split:
 
 def _read(name: str, file: AnyPath, root: Element, task: Element, classes: tuple[str, ...], tree: Tree) -> Video:
     start, count = _whole(file, task, "start_frame", 0), _whole(file, task, "size")
-    step = (
-        max(1, int(match[1])) if (match := re.search(r"step\s*=\s*(\d+)", task.findtext("frame_filter") or "")) else 1
-    )
+    stated_step = re.search(r"step\s*=\s*(\d+)", task.findtext("frame_filter") or "")
+    step = max(1, int(stated_step[1])) if stated_step else 1
     if not 0 < count <= MAX_FRAMES:
         raise fault(file, task, f"<size> must be from 1 to {MAX_FRAMES:,}")
     numbers, reader = range(start, start + count * step, step), _Reader(file, classes)
@@ -66,9 +66,8 @@ def _read(name: str, file: AnyPath, root: Element, task: Element, classes: tuple
     for image in stills:
         reader.add_image(image, numbers)
     if reader.others:
-        _log.warning(
-            "%s: only boxes are read, not its %s", file, listed(f"{n} {tag}" for tag, n in reader.others.items())
-        )
+        others = listed(f"{count} <{tag}>" for tag, count in reader.others.items())
+        _log.warning("%s: only boxes are read, not its %s", file, others)
 
     source = _images(name, file, root, numbers, tree)
     sized = stills[0].attrib if stills else {child.tag: child.text for child in root.xpath("meta//original_size/*")}
@@ -76,9 +75,7 @@ def _read(name: str, file: AnyPath, root: Element, task: Element, classes: tuple
     size = (stated[0], stated[1]) if len(stated) == 2 else source.size() if source else None
     if size is None:
         raise fault(file, task, "has no <original_size>, and its images are missing")
-    table = np.array(reader.rows, np.float64).reshape(-1, 7)
-    frames, labels, tracks = table[:, :3].astype(np.int64).T
-    boxes = BoxTable.of_labels(frames, table[:, 3:], labels, tracks)
+    boxes = BoxTable.of_rows(reader.rows)
     if isinstance(source, VideoFile):
         return replace(unlabelled_video(name, source), width=size[0], height=size[1], labels=boxes)
     return Video(name, count, *size, NOMINAL_FPS / step, boxes, source)
@@ -104,46 +101,47 @@ class _Reader:
                 raise fault(self._file, after, f"its track has two boxes in frame {numbers[frame]}")
             if box.get("outside") != "1":
                 first = self._corners(box)
-                last = first if after is track else self._corners(after)
-                self.rows += [
-                    (k, *fixed, *(first + (last - first) * (k - frame) / (end - frame))) for k in range(frame, end)
-                ]
+                self.rows.append((frame, *fixed, *first))
+                if end > frame + 1:
+                    between = np.linspace(first, first if after is track else self._corners(after), end - frame + 1)
+                    self.rows += [(k, *fixed, *xyxy) for k, xyxy in enumerate(between[1:-1].tolist(), frame + 1)]
 
     def add_image(self, image: Element, numbers: range) -> None:
         frame = self._frame(image, "id", numbers)
         self.rows += [(frame, self._label(box), NO_TRACK, *self._corners(box)) for box in self._boxes(image)]
 
     def _boxes(self, parent: Element) -> list[Element]:
-        self.others.update(f"<{child.tag}>" for child in parent if child.tag not in ("box", "attribute"))
-        return parent.findall("box")
+        if len(boxes := parent.findall("box")) < len(parent):
+            self.others.update(child.tag for child in parent if child.tag not in ("box", "attribute"))
+        return boxes
 
     def _frame(self, element: Element, key: str, numbers: range) -> int:
         number = number_in(self._file, element, key)
         if not number.is_integer() or int(number) not in numbers:
-            every = f" in steps of {numbers.step}" * (numbers.step > 1)
-            raise fault(
-                self._file,
-                element,
-                f"{key} is {number:g}, but the frames run from {numbers[0]} to {numbers[-1]}{every}",
+            extent = f"from {numbers[0]} to {numbers[-1]}" + (
+                f" in steps of {numbers.step}" if numbers.step > 1 else ""
             )
+            raise fault(self._file, element, f"{key} is {number:g}, but the frames run {extent}")
         return numbers.index(int(number))
 
     def _label(self, element: Element) -> int:
         name = element.get("label", "").strip()
+        if name in self._classes:
+            return self._classes.index(name)
         matches = [label for label, known in enumerate(self._classes) if known.casefold() == name.casefold()]
         if not matches:
             raise fault(self._file, element, unknown("label", name, self._classes))
-        return self._classes.index(name) if name in self._classes else matches[0]
+        return matches[0]
 
-    def _corners(self, box: Element) -> np.ndarray:
-        xyxy = np.array([number_in(self._file, box, key) for key in ("xtl", "ytl", "xbr", "ybr")])
-        if (xyxy[2:] < xyxy[:2]).any():
+    def _corners(self, box: Element) -> list[float]:
+        x1, y1, x2, y2 = xyxy = numbers_in(self._file, box, ("xtl", "ytl", "xbr", "ybr"))
+        if x2 < x1 or y2 < y1:
             raise fault(self._file, box, "xbr or ybr is less than xtl or ytl")
-        angle = np.radians(number_in(self._file, box, "rotation")) if box.get("rotation") else 0.0
-        if angle:  # the upright box around it
-            half = np.abs([[np.cos(angle), np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ (xyxy[2:] - xyxy[:2]) / 2
-            return np.tile((xyxy[:2] + xyxy[2:]) / 2, 2) + np.concatenate([-half, half])
-        return xyxy
+        if not (box.get("rotation") and (angle := math.radians(number_in(self._file, box, "rotation")))):
+            return xyxy
+        cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), x2 - x1, y2 - y1
+        x, y = (cos * width + sin * height - width) / 2, (sin * width + cos * height - height) / 2
+        return [x1 - x, y1 - y, x2 + x, y2 + y]  # the upright box around it
 
 
 def _whole(file: AnyPath, task: Element, tag: str, default: int | None = None) -> int:
@@ -155,15 +153,15 @@ def _whole(file: AnyPath, task: Element, tag: str, default: int | None = None) -
 
 def _images(name: str, file: AnyPath, root: Element, numbers: range, tree: Tree) -> FrameSource | None:
     """The frames that CVAT exports beside the file, or else the video that was uploaded."""
-    alone = sum(other.lower().endswith(".xml") for other in tree.surroundings.get(file.parent, ())) <= 1
+    siblings = tree.surroundings.get(file.parent, [])
+    alone = not any(other.lower().endswith(".xml") and other != file.name for other in siblings)
     folders = [file.parent / "images" / name, file.parent / name, *([file.parent / "images", file.parent] * alone)]
     for folder in folders:
         if names := in_natural_order(list(filter(is_image, tree.surroundings.get(folder, ())))):
             if len(names) == len(numbers):
                 return ImageFolder(folder, listed=tuple(names))
             return ImageFolder(folder, 0).excerpt(numbers)  # named by their frames in the whole video
-    beside = list(filter(is_video_file, tree.surroundings.get(file.parent, ())))
-    if alone and len(beside) == 1:
+    if alone and len(beside := list(filter(is_video_file, siblings))) == 1:
         return VideoFile.open(file.parent / beside[0]).excerpt(numbers)
     video = tree.video_file(PurePosixPath(root.findtext(".//source") or name).name, name)
     return video.excerpt(numbers) if video else None

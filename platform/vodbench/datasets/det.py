@@ -3,8 +3,9 @@
 from collections import Counter
 from functools import partial
 
+from vodbench.box_table import BoxTable
 from vodbench.datasets.layout import NOMINAL_FPS, Layout, Split, Tree
-from vodbench.datasets.vid import CLASSES, annotation_folders, as_labels, label_folders, read_object, read_size
+from vodbench.datasets.vid import CLASSES, annotation_folders, label_folders, read_object, read_size
 from vodbench.datasets.xml import parse_xml
 from vodbench.footage import Video
 from vodbench.paths import AnyPath, listing, overlapped
@@ -15,7 +16,9 @@ _MOST_PER_CLASS = 2000  # as in the papers that the lattice follows, so that dog
 
 def find(tree: Tree) -> Layout:
     folders = annotation_folders(tree, "DET")
-    return Layout("imagenet-det", "vid", {name: partial(_list, f, name) for f in folders for name in listing(f)[0]})
+    return Layout(
+        "imagenet-det", "vid", {name: partial(_list, f, name) for f in folders for name in listing(f).folders}
+    )
 
 
 def _list(labels: AnyPath, name: str) -> Split:
@@ -32,7 +35,7 @@ def _list(labels: AnyPath, name: str) -> Split:
 def _read(labels: AnyPath, below: str, name: str) -> Video:
     root = parse_xml(path := labels / below / name, "annotation")
     items = [item for item in root.iterchildren("object") if item.findtext("name") in CLASSES]
-    boxes = as_labels([(0, *read_object(item, path, tracked=False)) for item in items])
+    boxes = BoxTable.of_rows([(0, *read_object(item, path, tracked=False)) for item in items])
     images = ImageFolder(labels.parent.parent / "Data" / "DET" / below, listed=(f"{path.stem}.JPEG",))
     return Video(path.stem, 1, *(read_size(path, root) if items else (1, 1)), NOMINAL_FPS, boxes, images)
 

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from vodbench.box_table import BoxTable
-from vodbench.boxes import xywh_to_xyxy
 from vodbench.datasets.layout import Layout, Split, Tree, split_named_in
-from vodbench.datasets.xml import Element, fault, head_of, number_in, parse_xml
+from vodbench.datasets.xml import Element, fault, head_of, number_in, numbers_in, parse_xml
 from vodbench.errors import BadInput
 from vodbench.footage import MAX_FRAMES, Video
 from vodbench.paths import AnyPath
@@ -43,7 +42,7 @@ def _split(file: AnyPath) -> str:
 
 def _read(name: str, file: AnyPath, tree: Tree) -> Video:
     root = parse_xml(file, "sequence")
-    rows = []  # frame, track, left, top, width, height
+    rows = []
     last_number = 0
     for frame in root.iterchildren("frame"):
         number = int(number_in(file, frame, "num"))
@@ -53,13 +52,11 @@ def _read(name: str, file: AnyPath, tree: Tree) -> Video:
         for target in frame.iter("target"):
             if (box := next(target.iterchildren("box"), None)) is None:
                 raise fault(file, target, "has no <box>")
-            rows.append((number - 1, number_in(file, target, "id"), *_box(file, box)))
-    table = np.array(rows, np.float64).reshape(-1, 6)
-    frames, tracks = table[:, :2].astype(np.int64).T
-    labels = BoxTable.of_labels(frames, xywh_to_xyxy(table[:, 2:]), np.zeros_like(frames), tracks)
-    regions = np.array([_box(file, box) for box in root.iterfind("ignored_region/box")]).reshape(-1, 4)
+            rows.append((number - 1, 0, number_in(file, target, "id"), *_corners(file, box)))
+    labels = BoxTable.of_rows(rows)
+    regions = np.array([_corners(file, box) for box in root.iterfind("ignored_region/box")]).reshape(-1, 4)
 
-    images = _images(file, [folder for folder in tree.surroundings if folder.name == name]) or tree.video_file(name)
+    images = _images(file, [folder for folder in tree.within(name) if folder.name == name]) or tree.video_file(name)
     size = (images.size() if images else None) or _SIZE
     if size != _SIZE and (labels.xyxy[:, :2] > size).any():
         raise BadInput(f"{file}: has boxes outside its {size[0]}x{size[1]} images. Were the images resized?")
@@ -74,7 +71,7 @@ def _read(name: str, file: AnyPath, tree: Tree) -> Video:
         _FPS,
         labels,
         images,
-        ignored_regions=xywh_to_xyxy(regions),
+        ignored_regions=regions,
         weather=about.get("sence_weather"),  # sic
         origin="rendered" if about.get("origin") == "rendered" else "labelled",
         tail=0 if images and images.length == length else _UNLABELLED_TAIL,
@@ -88,8 +85,8 @@ def _images(file: AnyPath, folders: list[AnyPath]) -> ImageFolder | None:
     return max(found, key=lambda images: len(images.names), default=None)
 
 
-def _box(file: AnyPath, box: Element) -> list[float]:
-    values = [number_in(file, box, key) for key in ("left", "top", "width", "height")]
-    if min(values[2:]) < 0:
+def _corners(file: AnyPath, box: Element) -> tuple[float, ...]:
+    left, top, width, height = numbers_in(file, box, ("left", "top", "width", "height"))
+    if width < 0 or height < 0:
         raise fault(file, box, "has a negative width or height")
-    return values
+    return left, top, left + width, top + height

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -13,35 +14,47 @@ from vodbench.box_table import BoxTable
 from vodbench.errors import BadInput
 from vodbench.files import read_text
 from vodbench.footage import Protocol, Video
-from vodbench.paths import AnyPath, listing, overlapped
+from vodbench.paths import AnyPath, Listing, listing, overlapped
 from vodbench.sources import FrameSource
 from vodbench.sources.video_file import VideoFile, is_video_file
 
 NOMINAL_FPS = 25.0  # where nothing says
 _SEARCH_DEPTH = 5  # enough for a doubled top folder above each format's own
+_DEPTH_AROUND_A_FILE = 3
 _IMAGENET = ("VID", "DET", "CLS-LOC")  # these hold thousands of folders, and their readers know the way
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """The folders in and below the given path, with their files' names."""
+    """The folders in and below the given path, or if that is a file, those where its images may be."""
 
     root: AnyPath
-    files: dict[AnyPath, list[str]]
     given: AnyPath | None = None  # the path, if it is a file
 
     @classmethod
     def of(cls, path: AnyPath) -> Self:
-        if path.is_file():  # labels in annotations/ have their images beside that folder
-            beside = path.parent.name.lower() in ("annotations", "labels") and not is_video_file(path.name)
-            root = path.parent.parent if beside else path.parent
-            return cls(root, {path.parent: [path.name]}, path)
-        return cls(path, _walk(path))
+        if not path.is_file():
+            return cls(path)
+        beside = path.parent.name.lower() in ("annotations", "labels") and not is_video_file(path.name)
+        return cls(path.parent.parent if beside else path.parent, path)  # labels in annotations/ have images beside it
+
+    @cached_property
+    def files(self) -> dict[AnyPath, list[str]]:
+        """The names of those that were asked for, by folder."""
+        return {self.given.parent: [self.given.name]} if self.given else self.surroundings
 
     @cached_property
     def surroundings(self) -> dict[AnyPath, list[str]]:
-        """Where a label file's images may be."""
-        return _walk(self.root, depth=3) if self.given else self.files
+        """The names of all files, by folder."""
+        return {folder: found.files for folder, found in self._listings.items()}
+
+    def holding(self, name: str) -> list[AnyPath]:
+        """The folders that have a file or a folder of that name."""
+        return self._holders.get(name, [])
+
+    def within(self, name: str) -> list[AnyPath]:
+        """The folders of that name, and those below them."""
+        return self._by_part.get(name, [])
 
     def named(self, *suffixes: str) -> Iterator[AnyPath]:
         return (folder / n for folder, names in self.files.items() for n in names if n.lower().endswith(suffixes))
@@ -59,28 +72,43 @@ class Tree:
         return None
 
     @cached_property
+    def _listings(self) -> dict[AnyPath, Listing]:
+        return _walk(self.root, _DEPTH_AROUND_A_FILE if self.given else _SEARCH_DEPTH)
+
+    @cached_property
+    def _holders(self) -> dict[str, list[AnyPath]]:
+        return _index((name, folder) for folder, found in self._listings.items() for name in chain(*found))
+
+    @cached_property
+    def _by_part(self) -> dict[str, list[AnyPath]]:
+        return _index((part, folder) for folder in self._listings for part in set(self.below_root(folder).parts))
+
+    @cached_property
     def _video_files(self) -> dict[str, list[AnyPath]]:
-        found: dict[str, list[AnyPath]] = {}
-        for folder, names in self.surroundings.items():
-            for name in filter(is_video_file, names):
-                for key in (name, PurePath(name).stem):
-                    found.setdefault(key.lower(), []).append(folder / name)
-        return found
+        files = [folder / name for folder, names in self.surroundings.items() for name in filter(is_video_file, names)]
+        return _index((key.lower(), file) for file in files for key in (file.name, file.stem))
 
 
-def _walk(root: AnyPath, depth: int = _SEARCH_DEPTH) -> dict[AnyPath, list[str]]:
+def _index(pairs: Iterable[tuple[str, AnyPath]]) -> dict[str, list[AnyPath]]:
+    found: dict[str, list[AnyPath]] = {}
+    for key, path in pairs:
+        found.setdefault(key, []).append(path)
+    return found
+
+
+def _walk(root: AnyPath, depth: int) -> dict[AnyPath, Listing]:
     """Less the folders that archives, editors and vodbench's own runs leave behind."""
-    files: dict[AnyPath, list[str]] = {}
+    found: dict[AnyPath, Listing] = {}
     level = [root]
     for _ in range(depth + 1):
         level = [f for f in level if f == root or not isinstance(f, Path) or os.access(f, os.R_OK | os.X_OK)]
         deeper = []
-        for folder, (folders, names) in zip(level, overlapped(listing, level, root), strict=True):
-            if "run.json" not in names or "frames" not in folders:
-                files[folder] = names
-                deeper += [folder / name for name in folders if name != "__MACOSX" and folder.name not in _IMAGENET]
+        for folder, own in zip(level, overlapped(listing, level, root), strict=True):
+            if "run.json" not in own.files or "frames" not in own.folders:
+                found[folder] = own
+                deeper += [folder / name for name in own.folders if name != "__MACOSX" and folder.name not in _IMAGENET]
         level = deeper
-    return dict(sorted(files.items()))
+    return dict(sorted(found.items()))
 
 
 @dataclass

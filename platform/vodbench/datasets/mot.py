@@ -90,7 +90,7 @@ def _read(file: AnyPath, class_labels: list[int], official: bool) -> Video:
 
 def _images(folder: AnyPath, info: _SequenceInfo) -> FrameSource:
     """The sequence's folder may hold one video file instead."""
-    images, videos = ImageFolder(folder / info.imdir, 1), list(filter(is_video_file, listing(folder)[1]))
+    images, videos = ImageFolder(folder / info.imdir, 1), list(filter(is_video_file, listing(folder).files))
     return VideoFile.open(folder / videos[0]) if len(videos) == 1 and not images.names else images
 
 

@@ -156,7 +156,7 @@ def _read_split(path: AnyPath, layout: Layout, name: str, settings: DatasetSetti
         classes=split.classes or settings.classes or (),
         protocol=settings.protocol or layout.protocol,
         videos=tuple(videos),
-        left_out=tuple(sorted(set(split.readers) - set(names))),
+        left_out=frozenset(split.readers) - set(names),
         class_ids=split.class_ids,
         other_frame_ids=np.concatenate([np.empty(0, np.int64), *(own[lengths.get(v, 0) :] for v, own in ids.items())]),
     )
@@ -197,9 +197,9 @@ def _fits(name: str, pattern: str) -> bool:
 def _choose(path: AnyPath, names: list[str], patterns: tuple[str, ...] | None) -> list[str]:
     if patterns is None:
         return names
-    chosen: set[str] = set()
+    chosen, known = set[str](), set(names)
     for pattern in patterns:
-        matches = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+        matches = [pattern] if pattern in known else [name for name in names if fnmatchcase(name, pattern)]
         if not matches:
             raise BadInput(f"{path}: {unknown('video', pattern, names)}")
         chosen.update(matches)

@@ -1,7 +1,7 @@
 """Footage without labels: video files, and folders of images."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,8 +21,9 @@ def find(tree: Tree) -> Layout:
     split = Split(())
     files = [folder / name for folder, names in tree.files.items() for name in filter(is_video_file, names)]
     stems = [str(tree.below_root(file).with_suffix("")) for file in files]
+    counts = Counter(stems)
     for file, stem in zip(files, stems, strict=True):
-        name = stem if stems.count(stem) == 1 else str(tree.below_root(file))
+        name = stem if counts[stem] == 1 else str(tree.below_root(file))
         split.add(name, file, partial(_read, name, file, None))
     for folder, names in tree.files.items():
         for prefix, images in image_sequences(names).items():

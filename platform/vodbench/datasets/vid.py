@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from math import inf
 
-import numpy as np
-
 from vodbench.box_table import BoxTable
 from vodbench.datasets.layout import Layout, Split, Tree
 from vodbench.datasets.xml import Element, fault, parse_xml
@@ -56,7 +54,7 @@ _NOMINAL_FPS = 30.0  # the labels do not say; the source videos have 25 to 30
 def find(tree: Tree) -> Layout:
     splits: dict[str, list[AnyPath]] = {}
     for labels in annotation_folders(tree, "VID"):
-        for name in listing(labels)[0]:
+        for name in listing(labels).folders:
             splits.setdefault(name, []).append(labels)
     return Layout("imagenet-vid", "vid", {name: partial(_list, name, folders) for name, folders in splits.items()})
 
@@ -91,21 +89,15 @@ def _read(folder: AnyPath, names: list[str], images: AnyPath) -> Video:
     paths = [
         folder / name if isinstance(folder, RemotePath) else f"{folder}/{name}" for name in _in_order(folder, names)
     ]
-    rows = []  # frame, label, track, x1, y1, x2, y2
+    rows = []
     for frame, (path, root) in enumerate(zip(paths, overlapped(_parse, paths, folder), strict=True)):
         for item in root.iterchildren("object"):
             rows.append((frame, *read_object(item, path)))
     size = read_size(paths[0], _parse(paths[0]))
-    return Video(folder.name, len(paths), *size, _NOMINAL_FPS, as_labels(rows), ImageFolder(images, 0))
+    return Video(folder.name, len(paths), *size, _NOMINAL_FPS, BoxTable.of_rows(rows), ImageFolder(images, 0))
 
 
 _parse = partial(parse_xml, root_tag="annotation")
-
-
-def as_labels(rows: list[tuple[float, ...]]) -> BoxTable:
-    table = np.array(rows, np.float64).reshape(-1, 7)
-    frames, labels, tracks = table[:, :3].astype(np.int64).T
-    return BoxTable.of_labels(frames, table[:, 3:], labels, tracks)
 
 
 def _in_order(folder: AnyPath, names: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Parses label files. libxml2 refuses elements nested more than 256 deep."""
 
 import threading
+from collections.abc import Iterable
 from functools import cache
 from math import isfinite
 from typing import TypeAlias
@@ -50,6 +51,10 @@ def number_in(path: AnyPath, element: Element, key: str) -> float:
     except (TypeError, ValueError):
         pass
     raise fault(path, element, f"has no {key}" if text is None else f"{key} is '{text}', not a number")
+
+
+def numbers_in(path: AnyPath, element: Element, keys: Iterable[str]) -> list[float]:
+    return [number_in(path, element, key) for key in keys]
 
 
 def fault(path: AnyPath | str, element: Element, cause: object) -> BadInput:

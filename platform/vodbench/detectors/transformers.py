@@ -86,7 +86,7 @@ def _load(name: str) -> tuple[Any, Any]:
     if "://" in name:  # the library needs the files side by side on a disk
         folder = parse_path(name)
         with TemporaryDirectory() as local, blamed_on(name):
-            for file in listing(folder)[1]:
+            for file in listing(folder).files:
                 Path(local, file).symlink_to(local_copy(folder / file))
             return _load(local)
     if Path(name).is_absolute() and not Path(name).is_dir():

@@ -107,7 +107,7 @@ class Trials:
             for k, boxes in enumerate(map(self._reference_boxes, trials)):
                 is_rare = np.isin(boxes.labels, rare)
                 videos[k] = replace(videos[k], labels=boxes[~is_rare], crowds=boxes[is_rare], origin="model-labelled")
-        return replace(self.footage, name=trials[0].stage, videos=tuple(videos), left_out=())
+        return replace(self.footage, name=trials[0].stage, videos=tuple(videos), left_out=frozenset())
 
     def judged(self, trials: Sequence[Trial], config: str, dataset: Dataset | None = None) -> Judged:
         """`dataset` saves making that of those trials again."""

@@ -50,10 +50,12 @@ class ImageFolder:
         if self.listed is not None:
             wanted = {index: name for index, name in enumerate(self.listed) if name}
             folders = {name.rpartition("/")[0] for name in wanted.values()}
-            present = {f"{folder}/{name}".lstrip("/") for folder in folders for name in listing(self.path / folder)[1]}
+            present = {
+                f"{folder}/{name}".lstrip("/") for folder in folders for name in listing(self.path / folder).files
+            }
             return {index: name for index, name in wanted.items() if name in present}
         names: dict[int, str] = {}
-        for name in filter(is_image, listing(self.path)[1]):
+        for name in filter(is_image, listing(self.path).files):
             if match := re.search(r"([0-9]+)\.\w+$", name):
                 index = int(match[1]) - self.first_number
                 if index < 0:

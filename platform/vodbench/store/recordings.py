@@ -76,7 +76,7 @@ def _read_files(path: AnyPath, dataset: Dataset) -> NamedBoxes:
 
 
 def _check_videos(found: NamedBoxes, dataset: Dataset, allow_missing: bool) -> None:
-    videos = {video.name: video for video in dataset.videos}
+    videos = dataset.by_name
     for name, boxes in found.by_video.items():
         boxes.refuse_crowded(name)
         if name in videos:
@@ -136,9 +136,8 @@ def _from_run(run: StoredRun, dataset: Dataset, config: str | None, stated_map: 
 
 def _choose_config(run: StoredRun, dataset: Dataset, name: str | None) -> ConfigRecord:
     """Data sets are matched by their videos, since a name is only what the user called one."""
-    wanted = {video.name for video in dataset.videos}
     sets = [record.name for record in run.manifest.datasets]
-    sets = [name for name in sets if wanted & {video.name for video in run.dataset(name).videos}]
+    sets = [name for name in sets if dataset.by_name.keys() & run.dataset(name).by_name]
     if not sets:
         raise BadInput(f"ran on none of the videos of {dataset.name} ({dataset.split})")
     if len(sets) > 1 and dataset.name not in sets:

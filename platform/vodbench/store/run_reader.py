@@ -42,7 +42,7 @@ class StoredRun:
         start = "" if video is None else f"{safe_name(video)}."
         return [
             name
-            for name in listing(self._folder(run_paths.FRAMES, record))[1]
+            for name in listing(self._folder(run_paths.FRAMES, record)).files
             if name.startswith(start) and name.endswith(".parquet")
         ]
 

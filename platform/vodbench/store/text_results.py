@@ -49,7 +49,7 @@ def _has_named_columns(cells: list[str]) -> bool:
 def _is_vid_submission(file: AnyPath, cells: list[str], dataset: Dataset) -> bool:
     if _frame_list_beside(file).is_file():
         return True
-    named = _video_named_by(file) in (*dataset.left_out, *(video.name for video in dataset.videos))
+    named = dataset.knows(_video_named_by(file))
     return dataset.format == "imagenet-vid" and len(cells) <= len(_VID_COLUMNS) and not named
 
 
@@ -113,10 +113,9 @@ def _read_named(path: AnyPath, dataset: Dataset) -> NamedBoxes:
     videos, labels = (table.whole_numbers(column) if column in present else zeros for column in ("video", "label"))
     names = table.texts["video"] if "video" in present else [_video_of(path, dataset)]
     classes = table.texts["label"] if "label" in present else dataset.classes or (_NAMELESS_CLASS,)
-    known = [video.name for video in dataset.videos]
     for code, name in enumerate(names):
-        if name not in known and name not in dataset.left_out:
-            table.refuse(videos == code, unknown("video", name, known))
+        if not dataset.knows(name):
+            table.refuse(videos == code, unknown("video", name, dataset.by_name))
     _refuse_late_frames(table, frames, videos, names, dataset)
     by_video = split_by_video(_boxes(table, frames, labels), videos, names)
     if "video" not in present:
@@ -129,7 +128,7 @@ def _boxes(table: NumberTable, frames: Ints, labels: Ints) -> BoxTable:
 
 
 def _refuse_late_frames(table: NumberTable, frames: Ints, videos: Ints, names: list[str], dataset: Dataset) -> None:
-    known = {video.name: video for video in dataset.videos}
+    known = dataset.by_name
     limits = np.array([known[name].most_frames if name in known else np.inf for name in names])
     if (late := frames >= limits[videos]).any():
         video = known[names[videos[late.argmax()]]]
@@ -143,11 +142,11 @@ def _video_named_by(file: AnyPath) -> str:
 
 
 def _video_of(file: AnyPath, dataset: Dataset) -> str:
-    names = [*(video.name for video in dataset.videos), *dataset.left_out]
     whole = re.sub(r"\.\w+$", "", file.name)
     for name in (whole, unquote(whole), given := _video_named_by(file), unquote(given)):
-        if name in names:
+        if dataset.knows(name):
             return name
+    names = [*dataset.by_name, *sorted(dataset.left_out)]
     # A name such as results.txt can mean only the one video. One with a number is probably another video's.
     if len(names) == 1 and (not re.search(r"\d", given) or names[0] in given):
         return names[0]
