@@ -81,7 +81,7 @@ def test_the_lattice_papers_recipe_and_experiments_run_small(scenes, tmp_path):
     for file in sorted(EXPERIMENTS.glob("lattice_*.yaml")):
         content = yaml.safe_load(file.read_text())
         content["methods"] = [entry | {"interval": 4} for entry in content["methods"]]
-        content["detectors"]["frcnn"] |= {"max_detections": 3}
+        content["detectors"]["frcnn"] |= {"max_detections": 3, "backend": "torch"}
         small = write_yaml(tmp_path / "jobs/experiments" / file.name, **content)
 
         done = api.run(small, data=root, out=tmp_path / file.stem, workers=0)

@@ -37,10 +37,17 @@ def test_the_split_model_gives_torchvisions_boxes_at_its_cost(stock, scenes):
         found = detector.detect_image(pixels)
     key, carried = Dff(detector, 2).run(Frame.of_pixels(index, pixels) for index in range(2))
 
-    assert len(found) > 10 and cost.macs == macs
+    assert len(found) == 100 and cost.macs == macs and detector.model.backend == "onnxruntime"
     assert found.xyxy[:10] == pytest.approx(expected["boxes"][:10].numpy(), abs=0.05)
+    assert found.scores == pytest.approx(expected["scores"].numpy(), abs=1e-4)
     assert (found.labels[:10] + 1).tolist() == expected["labels"][:10].tolist()
     assert carried.xyxy[:3] == pytest.approx(key.xyxy[:3], abs=0.05)
+
+
+def test_classes_that_the_data_set_lacks_take_none_of_the_places(stock, scenes):
+    pixels = read(scenes).videos[0].frame(0).pixels
+    model = TorchvisionSettings(**stock[1] | {"size": "96x54"}, max_detections=5, backend="torch").load(Device())
+    assert [len(ModelDetector(model, [name]).detect_image(pixels)) for name in "ab"] == [5, 5]
 
 
 @pytest.mark.parametrize(

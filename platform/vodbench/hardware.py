@@ -13,7 +13,7 @@ from pathlib import Path
 
 from vodbench.errors import BadInput, unknown
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # mallopt's
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Device:
 def _keep_freed_memory() -> None:
     """glibc hands each large array back to the kernel, and the page faults of the next can double a network's time."""
     if platform.libc_ver()[0] == "glibc":
-        for option, size in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20)):
+        for option, size in ((_MMAP_MAX, 0), (_TRIM_THRESHOLD, 256 << 20)):
             ctypes.CDLL(None).mallopt(option, size)
 
 

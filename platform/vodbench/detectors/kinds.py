@@ -115,7 +115,7 @@ class TorchvisionSettings(ModelSettings):
     max_detections: int = Field(default=100, ge=1, le=5000)
 
     def compile_pays(self, gpu: bool) -> bool:
-        return False  # each number of proposals would be compiled anew
+        return not gpu  # its large layers keep a GPU busy without a graph
 
     def load(self, device: Device) -> "Model":
         from vodbench.detectors.torchvision import FasterRcnn, FasterRcnnModel

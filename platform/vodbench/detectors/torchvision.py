@@ -1,7 +1,8 @@
 """torchvision's Faster R-CNN, on a ResNet with a feature pyramid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import torch
@@ -14,6 +15,7 @@ from torchvision.ops import FrozenBatchNorm2d
 
 from vodbench import meter
 from vodbench.arrays import Image, Ints
+from vodbench.boxes import clip, nms, sides
 from vodbench.detections import Detections
 from vodbench.detectors.base import Features
 from vodbench.detectors.coco import class_names, download_coco_weights
@@ -28,6 +30,7 @@ from vodbench.weights import fill, load_weights, provenance_of
 
 DEFAULT_MODEL = "fasterrcnn_resnet50_fpn"
 CLASS_LAYER = "roi_heads.box_predictor.cls_score.bias"
+_LEAST_SIDE = 0.01  # as in torchvision
 _LEVELS = ("0", "1", "2", "3", "pool")
 
 
@@ -93,9 +96,7 @@ class FasterRcnnModel(SplitModel):
     def __init__(self, loaded: FasterRcnn, settings: TorchvisionSettings, device: Device) -> None:
         super().__init__(settings, device)
         self.detector, self.classes, self.provenance = loaded.network.eval(), loaded.classes, loaded.provenance
-        self.detector.roi_heads.score_thresh = settings.min_score
-        self.detector.roi_heads.detections_per_img = settings.max_detections
-        self._size = settings.size or loaded.size
+        self._settings, self._size = settings, settings.size or loaded.size
 
     def build_networks(self) -> Sequence[Network]:
         rois = self.detector.roi_heads
@@ -104,6 +105,11 @@ class FasterRcnnModel(SplitModel):
             self.wrap(_ProposalHead(self.detector.rpn.head), "heads"),
             self.wrap(nn.Sequential(rois.box_head, rois.box_predictor), "heads"),
         )
+
+    @cached_property
+    def _box_head_for_fewer(self) -> Network:
+        """Nearly every frame has the most proposals allowed. Any other number would be compiled anew."""
+        return Network(self.networks[2].module, "heads", self.device, self._settings.precision)
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         standard = (1333, 800) if width >= height else (800, 1333)
@@ -124,11 +130,23 @@ class FasterRcnnModel(SplitModel):
         with meter.stage("postprocess"):
             proposals = self._proposals(features)
             pooled = rois.box_roi_pool(dict(zip(_LEVELS, features.maps, strict=True)), proposals, sizes)
-            logits, deltas = self.networks[2](pooled)
-            (xyxy,), (scores,), (labels,) = rois.postprocess_detections(logits, deltas, proposals, sizes)
-            return Detections.untracked(
-                features.in_image(xyxy.cpu().double().numpy()), scores.cpu().double().numpy(), labels.cpu().numpy() - 1
-            )
+            is_full = len(pooled) == self.detector.rpn.post_nms_top_n()
+            logits, deltas = (self.networks[2] if is_full else self._box_head_for_fewer)(pooled)
+            found = self._candidates(proposals[0], logits, deltas, wanted)
+            xyxy = clip(found.xyxy, *features.picture)
+            found = replace(found, xyxy=features.in_image(xyxy))[sides(xyxy).min(axis=1) >= _LEAST_SIDE]
+            return found[nms(found.xyxy, found.scores, found.labels, rois.nms_thresh, self._settings.max_detections)]
+
+    def _candidates(self, proposals: Tensor, logits: Tensor, deltas: Tensor, wanted: Ints) -> Detections:
+        """Each proposal as each wanted class, on the canvas. The network's class 0 is the background."""
+        classes = torch.from_numpy(wanted + 1).to(logits.device)
+        scores = logits.softmax(dim=1)[:, classes]
+        rows, columns = (scores > self._settings.min_score).nonzero(as_tuple=True)
+        offsets = deltas.unflatten(1, (-1, 4))[rows, classes[columns]]
+        xyxy = self.detector.roi_heads.box_coder.decode_single(offsets, proposals[rows])
+        return Detections.untracked(
+            xyxy.cpu().double().numpy(), scores[rows, columns].cpu().double().numpy(), wanted[columns.cpu().numpy()]
+        )
 
     def _proposals(self, features: Features) -> list[Tensor]:
         rpn, sizes = self.detector.rpn, [features.picture[::-1]]

@@ -29,11 +29,11 @@ def conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Se
 
 
 def with_norms_folded(module: nn.Module) -> nn.Module:
-    """A copy for inference, in which each `conv` is one convolution."""
+    """A copy for inference, in which a convolution and the batch norm after it are one."""
     twin = copy.deepcopy(module).eval()
     for block in twin.modules():
         match list(block.children()):
-            case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, nn.ReLU()] if isinstance(block, nn.Sequential):
+            case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, *_] if isinstance(block, nn.Sequential):
                 block[0], block[1] = fuse_conv_bn_eval(layer, norm), nn.Identity()
     return twin.to(memory_format=torch.channels_last)
 

@@ -64,9 +64,9 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
     stride = step.batch_size * worker.count
     positions = range(first, total, stride)
     own = range(first + worker.rank * step.batch_size, total + worker.rank * step.batch_size, stride)
-    loaders = min(worker.device.threads - 1, _MOST_LOADERS) if worker.device.gpu else 0  # a CPU is busy enough
+    loaders, learner = _share_cores(part, worker.device)
     progress, mean_loss, saved_at = Progress(total, "samples", first), None, monotonic()
-    with progress if worker.leads else nullcontext():
+    with learner.in_use(tf32=True), progress if worker.leads else nullcontext():
         for position, batch in zip(positions, batches(part, seed, own, step.batch_size, device, loaders), strict=True):
             worker.stop_together(batch if isinstance(batch, BadInput) else None)
             torch.manual_seed(hash((seed, position, worker.rank)))  # for dropout
@@ -95,6 +95,14 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
                 saved_at = monotonic()
             if done < total and done * step.validations // total > position * step.validations // total:
                 progress.say(describe_validation(part.validate(worker.device), done / part.sample_count))
+
+
+def _share_cores(part: Part, device: Device) -> tuple[int, Device]:
+    """How many processes make samples, and what is left to learn from them."""
+    if device.gpu:
+        return min(device.threads - 1, _MOST_LOADERS), device
+    loaders = min(device.threads // 2, _MOST_LOADERS) if part.has_slow_samples else 0
+    return loaders, Device(threads=device.threads - loaders)
 
 
 def describe_validation(figures: dict[str, float | None], epoch: float) -> str:

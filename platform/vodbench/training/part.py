@@ -30,6 +30,7 @@ class Part(ABC):
     architecture: dict[str, Any]  # what the weights' card needs to rebuild the network
     classes: tuple[str, ...] = ()
     lr_scales: Mapping["nn.Module", float] = MappingProxyType({})  # for submodules that should learn more slowly
+    has_slow_samples: bool = False  # they take about as long to make as to learn from
     inherited: Sequence[SeenVideo] = ()  # what the starting weights were trained on
 
     def prepare(self, device: Device) -> None:  # noqa: B027 (most parts need none)

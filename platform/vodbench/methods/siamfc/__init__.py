@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from pydantic import PositiveInt
+from torch import nn
 
 from vodbench.boxes import sides
 from vodbench.detections import Detections
@@ -15,6 +16,7 @@ from vodbench.methods.base import Interval, ReadsPixels, is_key
 from vodbench.methods.following import Leaders
 from vodbench.methods.siamfc.networks import Siamese, load_siamese
 from vodbench.methods.siamfc.trackers import Trackers
+from vodbench.network.backbones import with_norms_folded
 from vodbench.network.parts import own_network
 from vodbench.paths import AnyPath
 from vodbench.settings import PathSetting
@@ -37,7 +39,7 @@ class SiamFC(ReadsPixels):
         load_siamese(self.weights)
 
     def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
-        network = own_network(load_siamese, self.weights, "tracker", fixed_shapes=False)
+        network = own_network(_load_folded, self.weights, "tracker", fixed_shapes=False)
         geometry = cast(Siamese, network.module).geometry
         key, leaders, trackers = None, Leaders(Detections.empty(), 0, 1), None
         for frame in frames:
@@ -53,3 +55,7 @@ class SiamFC(ReadsPixels):
                 trackers.advance(frame.pixels)
                 size = sides(leaders.xyxy) * trackers.scale[:, None]
                 yield leaders.boxes_in(frame, trackers.centre, size).made_by("tracked")
+
+
+def _load_folded(file: AnyPath) -> nn.Module:
+    return with_norms_folded(load_siamese(file))

@@ -62,6 +62,8 @@ class LatticeStep(Step):
 
 
 class LatticePart(Part):
+    has_slow_samples = True
+
     def __init__(self, step: LatticeStep, material: Material) -> None:
         self._step, self._material = step, material
         self._frames = [(clip, frame) for clip, frame in step.frames_of(material) if len(clip.pairs(frame, frame)[0])]

@@ -61,6 +61,8 @@ class _WithLoss(nn.Module):
 
 
 class SiamesePart(Part):
+    has_slow_samples = True
+
     def __init__(self, step: SiamFCStep, material: Material) -> None:
         self._step, self._material = step, material
         self._frames = [(clip, frame) for clip, frame in step.frames_of(material) if len(clip.pairs(frame, frame)[0])]

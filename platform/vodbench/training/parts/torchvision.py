@@ -85,7 +85,8 @@ class FasterRcnnPart(Part):
 
     def validate(self, device: Device) -> dict[str, float | None]:
         twin = replace(self._loaded, network=copy.deepcopy(self._loaded.network))
-        return detector_ap(FasterRcnnModel(twin, TorchvisionSettings(), device), self._material.validation)
+        settings = TorchvisionSettings(backend="torch")  # compiling would outlast a short validation
+        return detector_ap(FasterRcnnModel(twin, settings, device), self._material.validation)
 
     def state(self) -> State:
         return self._loaded.network.state_dict()

@@ -52,6 +52,8 @@ class _WithLoss(nn.Module):
 
 
 class ClassifierPart(Part):
+    has_slow_samples = True
+
     def __init__(self, step: TubesStep, material: Material) -> None:
         self._step, self._material, self.classes = step, material, material.classes
         self._frames = _with_labels(step.frames_of(material))
