@@ -1,4 +1,4 @@
-"""Each part beside its floor, on large frames, many objects, long videos and many configs. It needs no data."""
+"""Each part beside its floor, on large frames and many objects. It needs no data."""
 
 import argparse
 import json
@@ -8,10 +8,10 @@ from pathlib import Path
 
 import av
 import cv2
-import numpy as np
 import pandas as pd
 
-from harness import keep_to_one_core, python, run_experiment, seconds, write_experiment
+from harness import keep_to_one_core, run_experiment, seconds, write_experiment
+from scenes import KEYS, write_movie, write_scene
 from vodbench import api
 from vodbench.datasets.reading import DatasetSettings, read_dataset
 from vodbench.detectors.replay import Replay
@@ -23,37 +23,6 @@ from vodbench.store.manifest import Failure
 
 TRACKERS = ["copy", "kalman", "interpolation", "box_flow", "siamfc", "scout", "lattice"]
 WITH_A_NETWORK = ["per_frame", "two_detector", "salisa", "dff"]
-KEYS = {"keys": {"kind": "replay", "path": "keys.parquet"}}
-
-
-def write_scene(root: Path, size: tuple[int, int], objects: int, length: int, pixels: bool = True) -> Path:
-    """Textured patches that swing about, in MOTChallenge's layout, with noisy copies of the labels as detections."""
-    rng, folder = np.random.default_rng(0), root / "data/test/scene"
-    side, frames = size[1] // 16, np.arange(length)
-    swing = side * np.sin(frames[:, None, None] / 20 + rng.uniform(0, 7, (objects, 2)))
-    corners = (rng.uniform(side, np.array(size) - 2 * side - 1, (objects, 2)) + swing).astype(int)
-    (folder / "gt").mkdir(parents=True)
-    facts = f"frameRate=25\nseqLength={length}\nimWidth={size[0]}\nimHeight={size[1]}"
-    (folder / "seqinfo.ini").write_text(f"[Sequence]\n{facts}\n")
-    x, y, frame = *corners.reshape(-1, 2).T, frames.repeat(objects)
-    labels = {"f": frame + 1, "id": np.tile(np.arange(objects), length), "x": x + 1, "y": y + 1, "w": side, "h": side}
-    pd.DataFrame(labels | {"flag": 1, "class": 1, "seen": 1}).to_csv(folder / "gt/gt.txt", header=False, index=False)
-    xyxy = np.array([x, y, x + side, y + side]) + rng.normal(0, side / 40, (4, len(x)))
-    found = {"video": "scene", "frame": frame, **dict(zip(("x1", "y1", "x2", "y2"), xyxy, strict=True))}
-    pd.DataFrame(found | {"score": rng.uniform(0.3, 1, len(x)), "label": "pedestrian"}).to_parquet(
-        root / "keys.parquet"
-    )
-    if pixels:
-        (folder / "img1").mkdir()
-        ground, patch = (
-            cv2.resize(rng.integers(0, 255, (n, n, 3), np.uint8), s) for n, s in ((60, size), (6, (side, side)))
-        )
-        for index, places in enumerate(corners):
-            image = ground.copy()
-            for left, top in places:
-                image[top : top + side, left : left + side] = patch
-            cv2.imwrite(str(folder / f"img1/{index + 1:06d}.jpg"), image)
-    return root / "data"
 
 
 def engine(folder: Path) -> None:
@@ -98,11 +67,8 @@ def readers(folder: Path) -> None:
     """Frames as RGB arrays, against the bare decoder."""
     for size in ((1920, 1080), (3840, 2160)):
         data = write_scene(folder / f"readers{size[0]}", size, 20, 30)
-        files, movie = sorted(map(str, data.rglob("*.jpg"))), folder / f"{size[0]}.mp4"
-        with av.open(movie, "w") as container:
-            stream = container.add_stream("h264", 25, {"preset": "veryfast"}, width=size[0], height=size[1])
-            for file in [*files, None]:
-                container.mux(stream.encode(file and av.VideoFrame.from_ndarray(cv2.imread(file), "bgr24")))
+        files = sorted(data.rglob("*.jpg"))
+        movie = write_movie(folder / f"{size[0]}.mp4", files, size)
 
         def pyav(movie: Path = movie) -> None:
             with av.open(movie) as container:
@@ -111,10 +77,9 @@ def readers(folder: Path) -> None:
         floors = {data: lambda files=files: deque((cv2.imread(f, cv2.IMREAD_COLOR_RGB) for f in files), 0), movie: pyav}
         for path, floor in floors.items():
             video = read_dataset(DatasetSettings(path=path)).videos[0]
-            ours, bare = (
-                seconds(lambda video=video: deque((frame.pixels for frame in video.frames()), 0)),
-                seconds(floor),
-            )
+            with Device().in_use():
+                ours = seconds(lambda video=video: deque((frame.pixels for frame in video.frames()), 0))
+                bare = seconds(floor)
             print(
                 f"{size[1]}p {path.suffix or 'JPEG'}: {1000 * ours / 30:.1f} ms a frame, {ours / bare:.2f}x the decoder"
             )
@@ -154,30 +119,8 @@ def scoring(folder: Path) -> None:
     print(", ".join(f"{name} {time:.2f} s" for name, time in times.items()), f"; pycocotools {seconds(peer, 1):.2f} s")
 
 
-def growth(folder: Path) -> None:
-    """Whole commands, at one size and at ten times that."""
-    for length, count in ((10_000, 3), (100_000, 3), (200, 50), (200, 500)):
-        data = write_scene(root := folder / f"growth{length}-{count}", (1920, 1080), 10, length, pixels=False)
-        entry = (
-            {"method": TRACKERS[:3], "interval": 8}
-            if count == 3
-            else {"method": "kalman", "interval": [*range(1, count + 1)]}
-        )
-        usages = {
-            "run": run_experiment(
-                root / "run", datasets=[str(data)], detectors=KEYS, methods=[entry | {"detector": "keys"}]
-            )
-        }
-        commands = {"leaderboard": [root / "run"], "report": [root / "run", "--out", root / "report.html"]}
-        if count == 3:
-            commands |= {"score": ["--data", data, "--detections", root / "keys.parquet"], "inspect": ["--data", data]}
-        usages |= {name: python("-m", "vodbench", name, *arguments) for name, arguments in commands.items()}
-        spent = (f"{name} {usage.seconds:.1f} s and {usage.peak_mb:.0f} MB" for name, usage in usages.items())
-        print(f"{length:,} frames, {count} configs: {', '.join(spent)}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (engine, readers, scoring, growth)}
+    parts = {part.__name__: part for part in (engine, readers, scoring)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     keep_to_one_core()

@@ -5,6 +5,8 @@ import pytest
 
 import vodbench  # noqa: F401 (turns telemetry off before any test imports ONNX Runtime)
 
+os.environ["OMP_WAIT_POLICY"] = "passive"  # idle threads would spin on the cores that other tests need
+
 CHECKOUT = Path(__file__).parent.parent
 
 

@@ -1,4 +1,4 @@
-"""The error that users can fix, and helpers for wording it."""
+"""The error that users can fix, and helpers for wording messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class BadInput(Exception):
     """The user's files or settings are at fault. The message names the place and the cause."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:

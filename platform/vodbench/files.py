@@ -75,21 +75,22 @@ def write_together(*groups: dict[AnyPath, bytes]) -> None:
     """Each file appears whole, and after those of earlier groups. On a disk, none does unless all have room."""
     contents = {path: content for group in groups for path, content in group.items()}
     direct = all(isinstance(path, RemotePath) and path.is_object_store for path in contents)
+    staged = {} if direct else {path: _hidden(path) for path in contents}
 
     def write(path: AnyPath) -> None:
         with _writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            (path if direct else _hidden(path)).write_bytes(contents[path])
+            staged.get(path, path).write_bytes(contents[path])
 
     try:
         for group in filter(None, groups):
             list(overlapped(write, group, next(iter(group))))
-        for path in () if direct else contents:
-            move(_hidden(path), path)
+        for path, hidden in staged.items():
+            move(hidden, path)
     except BaseException:
-        for path in () if direct else contents:
+        for hidden in staged.values():
             with suppress(OSError):
-                _hidden(path).unlink()
+                hidden.unlink()
         raise
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from vodbench.errors import BadInput, unknown
+from vodbench.errors import BadInput, counted, unknown
 
 _TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # mallopt's
 
@@ -56,7 +56,7 @@ class Device:
         return torch.cuda.synchronize
 
     def describe(self) -> str:
-        cpu = f"{_cpu_name()}, {self.threads} thread{'s' if self.threads > 1 else ''}"
+        cpu = f"{_cpu_name()}, {counted(self.threads, 'thread')}"
         if not self.gpu:
             return cpu
         import torch

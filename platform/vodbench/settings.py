@@ -25,7 +25,7 @@ from vodbench.files import local_copy, read_text
 from vodbench.paths import AnyPath, RemotePath, parse_path
 
 _MOST_DEPTH, _MOST_VALUES = 32, 1_000_000  # in a YAML file, with its aliases written out
-MAX_SIDE = 8192  # of a network's input
+_LONGEST_INPUT_SIDE = 8192
 
 
 class Settings(BaseModel):
@@ -65,7 +65,7 @@ def _parse_path(value: Any, info: ValidationInfo) -> AnyPath:
     return parse_path(value, folder_of(info))
 
 
-Side = Annotated[int, Field(ge=32, le=MAX_SIDE)]
+Side = Annotated[int, Field(ge=32, le=_LONGEST_INPUT_SIDE)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(_parse_size)]  # width, height
 PathSetting = Annotated[AnyPath, PlainValidator(_parse_path), PlainSerializer(str, when_used="json")]  # or a URI
 Fraction = Annotated[float, Field(ge=0, le=1)]

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from vodbench.cli.app import AsJson, DatasetName, Protocol, Runs, app
+from vodbench.errors import counted
 
 
 @app.command()
@@ -66,6 +67,8 @@ def check(
     from vodbench.report.terminal import printable
 
     found = api.check(run, baseline, ap_margin=ap_margin, cost_margin=cost_margin, time_margin=time_margin)
-    verdict = f"{len(found.faults)} faults" if found.faults else "No fault"
-    print(*map(printable, [*found.faults, *found.notes]), f"{verdict} in {found.compared} configs.", sep="\n")
+    verdict = counted(len(found.faults), "fault") if found.faults else "No fault"
+    print(
+        *map(printable, [*found.faults, *found.notes]), f"{verdict} in {counted(found.compared, 'config')}.", sep="\n"
+    )
     raise typer.Exit(1 if found.faults else 0)

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from vodbench.cli.app import Address, Data, DeviceChoice, app
+from vodbench.errors import counted
 
 cluster = typer.Typer(help="Start or stop a Ray head on this machine.", no_args_is_help=True)
 app.add_typer(cluster, name="cluster")
@@ -39,8 +40,8 @@ def run(
         print(f"{len(plan['configs'])} configs:", *plan["configs"], sep="\n  ")
         print(f"{plan['frames_to_run']:,} frames are left to run into {plan['out']}")
         if plan["seconds"]:
-            time, count = timedelta(seconds=ceil(plan["seconds"])), plan["workers"]
-            print(f"Estimated time: {time} with {count} worker{'s' * (count > 1)} on {plan['hardware']}, plus start-up")
+            time, workers_used = timedelta(seconds=ceil(plan["seconds"])), counted(plan["workers"], "worker")
+            print(f"Estimated time: {time} with {workers_used} on {plan['hardware']}, plus start-up")
         return
     done = api.run(experiment, data=data or (), out=out, workers=workers, address=address, device=device)
     print(f"{done.leaderboard}\n", flush=True)

@@ -45,14 +45,15 @@ class OnRay:
 
     def check_access(self, samples: Sequence[VideoTask]) -> None:
         own = ray.get_runtime_context().get_node_id()
-        checks = {
-            ray.remote(num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False))(
-                _first_lack
-            ).remote(samples): node["NodeManagerHostname"]
-            for node in nodes_with_room(self._threads, self.gpu)
-            if node["NodeID"] != own
-        }
-        for check in ray.wait(list(checks), num_returns=len(checks), timeout=_ACCESS_TIMEOUT_S)[0] if checks else ():
+        checks = {}
+        for node in nodes_with_room(self._threads, self.gpu):
+            if node["NodeID"] != own:
+                there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+                check = ray.remote(num_cpus=0, scheduling_strategy=there)(_first_lack).remote(samples)
+                checks[check] = node["NodeManagerHostname"]
+        if not checks:
+            return
+        for check in ray.wait(list(checks), num_returns=len(checks), timeout=_ACCESS_TIMEOUT_S)[0]:
             try:
                 lack = ray.get(check)
             except RayTaskError as error:

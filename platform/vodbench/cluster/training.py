@@ -26,7 +26,7 @@ def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
     count = workers or (max(1, int(resources.get("GPU", 0))) if gpu else 1)
     fitting = (n for n in range(int(resources.get("CPU", 0)), 0, -1) if slots(n, gpu) >= count)
     if (threads := next(fitting, None)) is None:
-        raise BadInput(f"the cluster has no room for {count} workers with a core{' and a GPU' * gpu} each")
+        raise BadInput(f"the cluster has no room for {count} workers with a core{' and a GPU' if gpu else ''} each")
     faults = Queue(actor_options={"num_cpus": 0})
     with tempfile.TemporaryDirectory(prefix="vodbench-train-") as scratch:  # or Ray writes to ~/ray_results
         trainer = TorchTrainer(
@@ -44,9 +44,8 @@ def train_on_ray(job: Job, workers: int | None, wants_gpu: bool | None) -> None:
         try:
             trainer.fit()
         except train.WorkerGroupError as error:
-            raise next(
-                (cause for cause in error.worker_failures.values() if isinstance(cause, BadInput)), error
-            ) from None
+            bad_input = (cause for cause in error.worker_failures.values() if isinstance(cause, BadInput))
+            raise next(bad_input, error) from None
     if not faults.empty():
         raise faults.get()
 

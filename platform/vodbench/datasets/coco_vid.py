@@ -192,12 +192,17 @@ def _images(file: AnyPath, tree: Tree, name: str, images: list[_Image]) -> Frame
     if any(path.startswith(("/", "../")) or ":" in path for path in files):  # the labelling machine's own paths
         files = tuple(PurePosixPath(path).name for path in files)
     top, has_folder, _ = files[0].partition("/")
+    own = tree.within(PurePosixPath(name).name)  # the same path may be in every video's folder
     if has_folder:
-        starts = [file.parent, tree.root, *tree.holding(top)]
-    else:  # a bare name may be in every video's folder
-        own = [folder for folder in tree.within(PurePosixPath(name).name) if top in tree.surroundings[folder]]
-        starts = own or tree.holding(top)
-        if len(starts) > 1:
-            same = [f for f in starts if split_named_in(*tree.below_root(f).parts) == split_named_in(file.stem)]
-            starts = [file.parent] if file.parent in starts else same if len(same) == 1 else []
+        starts = [*own, file.parent, tree.root, *tree.holding(top)]
+    else:
+        holders = [folder for folder in own if top in tree.surroundings[folder]] or tree.holding(top)
+        starts = [file.parent] if file.parent in holders else _only_one_for(file, holders, tree)
     return ImageFolder(next((start for start in starts if (start / files[0]).is_file()), file.parent), listed=files)
+
+
+def _only_one_for(file: AnyPath, folders: list[AnyPath], tree: Tree) -> list[AnyPath]:
+    """Of several, the one in the label file's split. If that does not decide it, none."""
+    if len(folders) > 1:
+        folders = [f for f in folders if split_named_in(*tree.below_root(f).parts) == split_named_in(file.stem)]
+    return folders if len(folders) == 1 else []

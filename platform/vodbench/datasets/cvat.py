@@ -60,19 +60,16 @@ def _read(name: str, file: AnyPath, root: Element, task: Element, classes: tuple
     if not 0 < count <= MAX_FRAMES:
         raise fault(file, task, f"<size> must be from 1 to {MAX_FRAMES:,}")
     numbers, reader = range(start, start + count * step, step), _Reader(file, classes)
-    stills = root.findall("image")
     for track in root.iterchildren("track"):
         reader.add_track(track, numbers)
-    for image in stills:
+    for image in root.iterchildren("image"):
         reader.add_image(image, numbers)
     if reader.others:
         others = listed(f"{count} <{tag}>" for tag, count in reader.others.items())
         _log.warning("%s: only boxes are read, not its %s", file, others)
 
     source = _images(name, file, root, numbers, tree)
-    sized = stills[0].attrib if stills else {child.tag: child.text for child in root.xpath("meta//original_size/*")}
-    stated = tuple(int(sized[key]) for key in ("width", "height") if (sized.get(key) or "").strip().isdecimal())
-    size = (stated[0], stated[1]) if len(stated) == 2 else source.size() if source else None
+    size = _stated_size(root) or (source.size() if source else None)
     if size is None:
         raise fault(file, task, "has no <original_size>, and its images are missing")
     boxes = BoxTable.of_rows(reader.rows)
@@ -144,6 +141,13 @@ class _Reader:
         return [x1 - x, y1 - y, x2 + x, y2 + y]  # the upright box around it
 
 
+def _stated_size(root: Element) -> tuple[int, int] | None:
+    still = root.find("image")
+    stated = {side.tag: side.text for side in root.xpath("meta//original_size/*")} if still is None else still.attrib
+    width, height = ((stated.get(side) or "").strip() for side in ("width", "height"))
+    return (int(width), int(height)) if width.isdecimal() and height.isdecimal() else None
+
+
 def _whole(file: AnyPath, task: Element, tag: str, default: int | None = None) -> int:
     text = (task.findtext(tag) or "").strip()
     if not text.isdecimal() and (text or default is None):
@@ -155,7 +159,9 @@ def _images(name: str, file: AnyPath, root: Element, numbers: range, tree: Tree)
     """The frames that CVAT exports beside the file, or else the video that was uploaded."""
     siblings = tree.surroundings.get(file.parent, [])
     alone = not any(other.lower().endswith(".xml") and other != file.name for other in siblings)
-    folders = [file.parent / "images" / name, file.parent / name, *([file.parent / "images", file.parent] * alone)]
+    folders = [file.parent / "images" / name, file.parent / name]
+    if alone:
+        folders += [file.parent / "images", file.parent]
     for folder in folders:
         if names := in_natural_order(list(filter(is_image, tree.surroundings.get(folder, ())))):
             if len(names) == len(numbers):

@@ -155,8 +155,6 @@ def unlabelled_video(name: str, source: FrameSource) -> Video:
     if size is None:
         raise BadInput(f"{source.path}: has none of the images of {name}")
     video = Video(name, source.length, *size, NOMINAL_FPS, BoxTable.empty(), source)
-    return (
-        replace(video, fps=source.fps / source.frames.step, times=source.times)
-        if isinstance(source, VideoFile)
-        else video
-    )
+    if isinstance(source, VideoFile):
+        return replace(video, fps=source.fps / source.frames.step, times=source.times)
+    return video

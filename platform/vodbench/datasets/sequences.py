@@ -48,7 +48,9 @@ def image_sequences(names: Sequence[str]) -> dict[str, list[str]]:
     numbers = [frame_number(name)[1] for name in images]
     restarts = None not in numbers and len(groups) > 1 and 2 * len(groups) <= len(images)
     timestamps = all(re.fullmatch(r"\D*\d{4}[-_]?\d\d[-_]?\d\d.*", prefix) for prefix in groups)
-    return dict(groups) if restarts and not timestamps else {"": images} if images else {}
+    if restarts and not timestamps:
+        return dict(groups)
+    return {"": images} if images else {}
 
 
 def sequence_name(folder: PurePath, prefix: str, default: str) -> str:

@@ -42,16 +42,17 @@ def find(tree: Tree) -> Layout:
     by_parts = {tuple(part.lower() for part in tree.below_root(folder).parts): folder for folder in tree.files}
     for parts, folder in by_parts.items():
         texts = _label_names(tree.files[folder])
+        split = split_named_in(*(part for part in parts if part in _STRUCTURE))
         if "labels" in parts and texts:
             place = len(parts) - 1 - parts[::-1].index("labels")
             images = by_parts.get((*parts[:place], "images", *parts[place + 1 :]), folder)
-            splits[split_named_in(*(part for part in parts if part in _STRUCTURE))].append((folder, images))
+            splits[split].append((folder, images))
         elif texts.keys() & {_stem(name) for name in tree.files[folder] if is_image(name)}:  # Darknet's own layout
-            splits[split_named_in(*(part for part in parts if part in _STRUCTURE))].append((folder, folder))
-    has_frames = any(map(is_video_file, (n for names in tree.files.values() for n in names))) or any(
-        any(map(is_image, tree.files[images])) for pairs in splits.values() for _, images in pairs
-    )
-    return Layout("yolo", "coco", {name: partial(_list, pairs, tree) for name, pairs in splits.items() if has_frames})
+            splits[split].append((folder, folder))
+    has_images = any(is_image(name) for pairs in splits.values() for _, images in pairs for name in tree.files[images])
+    if splits and not has_images and not any(is_video_file(name) for names in tree.files.values() for name in names):
+        splits.clear()  # text files alone may be anything
+    return Layout("yolo", "coco", {name: partial(_list, pairs, tree) for name, pairs in splits.items()})
 
 
 def _stem(name: str) -> str:

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Collection, Iterator, Sequence
 from importlib.metadata import distributions
-from itertools import product
+from itertools import chain, product
 
 from vodbench import __version__
 from vodbench.datasets.reading import read_datasets
@@ -111,6 +111,7 @@ class Plan:
         for config in self.experiment.configs:
             own = list(config.weights_files.values())
             names = list(config.detectors.values())
+            seen = [seen_by_file[file] for file in own] + [list(bindings[name].seen_in_training) for name in names]
             yield ConfigRecord(
                 dataset=dataset.name,
                 config=config.name,
@@ -120,17 +121,13 @@ class Plan:
                 method_weights=str(own[0]) if own else None,
                 more_weights=[str(file) for file in own[1:]],
                 classes=[c for c in dataset.classes if all(c in bindings[name].classes for name in names)],
-                seen_in_training=sorted(
-                    set[str]().union(
-                        *map(seen_by_file.__getitem__, own), *(bindings[name].seen_in_training for name in names)
-                    )
-                ),
+                seen_in_training=sorted(set(chain(*seen))),
             )
 
     def _config_digest(self, config: Config) -> str:
         """Of all but its detectors. Weights count by their hash, so they may move."""
         hashes = {key: self._method_weights[file].record.sha256 for key, file in config.weights_files.items()}
-        unused = dict.fromkeys([*config.detectors, *["weights"] * (config.plugin is None)])
+        unused = dict.fromkeys(config.detectors if config.plugin else [*config.detectors, "weights"])
         code = config.plugin.digest if config.plugin else code_digest(config.type.build.__module__)
         return digest(config.settings | unused | hashes, code)
 

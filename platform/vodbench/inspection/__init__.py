@@ -20,7 +20,8 @@ def inspect_dataset(settings: DatasetSettings, full: bool) -> dict[str, Any]:
     counts, listed = Counter[str](), list[Problem]()
     for problem in (*label_problems(pool, dataset.format), *images, *shared_videos(settings, dataset, full)):
         counts[problem.kind] += 1
-        listed += [problem] * (counts[problem.kind] <= _MOST_LISTED)
+        if counts[problem.kind] <= _MOST_LISTED:
+            listed.append(problem)
     return {
         "name": dataset.name,
         "format": dataset.format,

@@ -48,7 +48,7 @@ def _in_files(video: Video) -> Iterator[Problem]:
         return
     missing = np.array(images.missing(video.length), np.int64)
     for run in np.split(missing, np.flatnonzero(np.diff(missing) > 1) + 1) if len(missing) else ():
-        more = f", and so are the {len(run) - 1} after it" * (len(run) > 1)
+        more = f", and so are the {len(run) - 1} after it" if len(run) > 1 else ""
         yield Problem("missing_image", video.name, int(run[0]), None, f"{images.place(int(run[0]))} is missing{more}")
     present = sorted(index for index in images.names if index < video.length)
     numbers = [frame_number(images.names[index])[1] for index in present]

@@ -91,11 +91,8 @@ class Diagnosis:
         aiming = pool.ranking[np.append(free, False)[aimed_at[pool.ranking]]]
         heirs = aiming[np.unique(aimed_at[aiming], return_index=True)[1]]  # each free label's best error
         for kind, name in enumerate(_FALSE_KINDS):
-            new_groups, new_hits, fixed = (
-                np.where(kinds == kind, NO_GROUP, groups),
-                hits.copy(),
-                heirs[kinds[heirs] == kind],
-            )
+            new_groups, new_hits = np.where(kinds == kind, NO_GROUP, groups), hits.copy()
+            fixed = heirs[kinds[heirs] == kind]
             new_groups[fixed], new_hits[fixed] = pool.labels.labels[aimed_at[fixed]], True
             gain = self._ap(new_groups, new_hits, counts) - base
             errors[name] = ErrorKind(count=(false & (kinds == kind)).sum(), ap_gain=gain)

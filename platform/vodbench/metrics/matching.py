@@ -34,16 +34,11 @@ def match(pool: Pool, rules: Rules, ignored: Mask | None = None) -> Matches:
         width, height = (sides(labels.xyxy) + rules.extra).T
         caps = width * height / ((width + 10) * (height + 10))
     matches = np.full((len(rules.ious), len(found)), UNMATCHED, np.int32)
+    ignored = np.zeros(len(labels), bool) if ignored is None else ignored
     _match(
         pool.ranking_by_frame,
         (found.frames, found.xyxy, found.labels),
-        (
-            pool.label_starts,
-            labels.xyxy,
-            labels.labels,
-            caps,
-            np.zeros(len(labels), bool) if ignored is None else ignored,
-        ),
+        (pool.label_starts, labels.xyxy, labels.labels, caps, ignored),
         (crowds.starts(pool.frame_count), crowds.xyxy, crowds.labels),
         np.array(rules.ious),
         rules.extra,
@@ -86,12 +81,9 @@ def _match(
             best, best_merit = (EXCUSED, in_crowd) if in_crowd >= ious[t] else (UNMATCHED, 0.0)
             for j in range(starts[frame], starts[frame + 1]):
                 if overlaps[j] > 0 and overlaps[j] >= min(ious[t], caps[j]) and not taken[j, t]:
-                    as_good = (best >= 0 and ignored[j] == ignored[best]) or (best < 0 and ignored[j])
-                    if (
-                        (overlaps[j] > best_merit or (as_coco and overlaps[j] == best_merit))
-                        if as_good
-                        else not ignored[j]
-                    ):
+                    best_counts = best >= 0 and not ignored[best]
+                    closer = overlaps[j] > best_merit or (as_coco and overlaps[j] == best_merit)
+                    if (closer and not best_counts) if ignored[j] else (closer or not best_counts):
                         best, best_merit = j, overlaps[j]
             matches[t, i] = best
             if best >= 0:

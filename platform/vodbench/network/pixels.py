@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from math import ceil
 
 import torch
 from torch import Tensor
@@ -23,6 +24,10 @@ def fitted_size(width: int, height: int, box: tuple[float, float]) -> tuple[int,
     """The largest size of the same shape that fits in `box`, rounded down as effdet does."""
     scale = min(box[0] / width, box[1] / height)
     return max(1, int(width * scale + 1e-6)), max(1, int(height * scale + 1e-6))
+
+
+def rounded_up(size: tuple[int, int], stride: int) -> tuple[int, int]:
+    return stride * ceil(size[0] / stride), stride * ceil(size[1] / stride)
 
 
 def resize(image: Image, width: int, height: int, device: str = "cpu") -> Tensor:

@@ -50,10 +50,13 @@ class Choice:
             last = eligible[chosen[-1]]
             if self.budget.limits_cost:
                 cheaper = {name: found for name, found in eligible.items() if _cost(found) < _cost(last)}
-                chosen += [_best(cheaper)] if cheaper else chosen[-1:]
+                following = _best(cheaper) if cheaper else None
             else:
                 better = [name for name, found in eligible.items() if _ap(found) >= _ap(last) + 0.01]
-                chosen += [min(better, key=lambda name: _cost(eligible[name]))] if better else chosen[-1:]
+                following = min(better, key=lambda name: _cost(eligible[name]), default=None)
+            if following is None:
+                break
+            chosen.append(following)
         return list(dict.fromkeys([*chosen, _best(eligible)]))
 
     def holds(self, name: str, measured: Measured) -> bool:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from vodbench.errors import listed
+from vodbench.errors import counted, listed
 from vodbench.metrics.diagnosis import Diagnosis
 from vodbench.recommend.capacity import Capacity
 from vodbench.recommend.choice import KEPT_SHARE
 from vodbench.recommend.search import CONFIRMATION, SCREENING, SEARCH, Search
-from vodbench.report.cells import UNKNOWN, Cells, amount, percent
+from vodbench.report.cells import UNKNOWN, Cells, amount, fps_cell, gmacs_cell, percent
 from vodbench.report.recommendation import Recommendation
 from vodbench.report.rows import Row
 
@@ -20,33 +20,25 @@ def findings(search: Search, rows: dict[str, Row], capacities: Sequence[Capacity
     threshold = round(Diagnosis(searched.pool).best_threshold() - 0.0005, 3)
     cameras, worst = _cameras(search, threshold, figure)
     fps = search.request.fps or sum(video.fps for video in trials.footage.videos) / len(trials.footage.videos)
-    cost = (
-        f"{amount(row.ms)} ms a frame on {row.hardware}"
-        if row.ms_complete
-        else "an unknown cost, as its detector is replayed"
-    )
+    cost = f"{amount(row.ms)} ms a frame on {row.hardware}"
+    if not row.ms_complete:
+        cost = "an unknown cost, as its detector is replayed"
+    waits = f"waits up to {amount(row.lookahead / fps)} s for" if row.lookahead else "needs no"
     sentences = [
         f"Run {search.winner}.",
-        f"Its detector runs every {amount((row.interval or 1) / fps)} s, and "
-        + (
-            f"it waits up to {amount(row.lookahead / fps)} s for later frames."
-            if row.lookahead
-            else "it needs no later frames."
-        ),
+        f"Its detector runs every {amount((row.interval or 1) / fps)} s, and it {waits} later frames.",
         f"On {row.frames:,} frames that the search had not seen, its {figure} is {percent(row.ap)}, at {cost}.",
-        *_reasons(search, figure),
-        *([f"The worst camera is {worst}."] * (len(trials.footage.videos) > 1 and worst is not None)),
-        *_caveats(search),
     ]
+    sentences += [_machines(own, search.request.cameras or 1) for own in capacities if own.config == search.winner]
+    sentences += _reasons(search, figure)
+    if len(trials.footage.videos) > 1 and worst is not None:
+        sentences.append(f"The worst camera is {worst}.")
+    sentences += _caveats(search)
     tables = {"The finalists, on clips that the search had not seen": _finalists(search, rows, fps, figure)}
     tables[f"Each camera, with boxes that score {threshold:g} or more"] = cameras
     if capacities:
-        sentences.insert(
-            3, _machines(next(c for c in capacities if c.config == search.winner), search.request.cameras or 1)
-        )
-        tables[f"Live streams at {capacities[0].fps:g} frames/s, with decoding"] = capacity_table(
-            capacities, search.request.cameras
-        )
+        title = f"Live streams at {capacities[0].fps:g} frames/s, with decoding"
+        tables[title] = capacity_table(capacities, search.request.cameras)
     return Recommendation(config=search.winner, score_threshold=threshold, sentences=sentences, tables=tables)
 
 
@@ -79,7 +71,7 @@ def _caveats(search: Search) -> list[str]:
             f"Too rare to score, unless named in --classes: {listed(trials.footage.classes[label] for label in rare)}."
         )
     frames = sum(trial.clip.length for trial in trials.done)
-    more = " --search-time lets it take more." * (search.request.search_time is None)
+    more = " --search-time lets it take more." if search.request.search_time is None else ""
     return [*lines, f"The search took {search.seconds:.0f} s, on {frames:,} frames in {len(trials.done)} clips.{more}"]
 
 
@@ -90,9 +82,9 @@ def _finalists(search: Search, rows: dict[str, Row], fps: float, figure: str) ->
             percent(row.ap),
             amount((row.interval or 1) / fps),
             amount((row.lookahead or 0) / fps),
-            ">" * (row.gmacs is not None and not row.macs_complete) + amount(row.gmacs),
+            gmacs_cell(row),
             amount(row.ms if row.ms_complete else None),
-            amount(1000 / row.ms if row.ms and row.ms_complete else None),
+            fps_cell(row),
         ]
         for name, row in ((name, rows[name]) for name in search.finalists)
     ]
@@ -103,12 +95,15 @@ def _cameras(search: Search, threshold: float, figure: str) -> tuple[Cells, str 
     """And the worst one's name. The threshold was chosen on the other clips."""
     unseen, lines, aps = search.trials.of_stages(CONFIRMATION), [], dict[str, float]()
     groups = [(v.name, [t for t in unseen if t.clip.camera.name == v.name]) for v in search.trials.footage.videos]
-    for name, own in [*groups, *[("all", unseen)] * (len(groups) > 1)]:
+    if len(groups) > 1:
+        groups.append(("all", unseen))
+    for name, own in groups:
         judged, figures = search.trials.judged(own, search.winner), [UNKNOWN] * 3
         if judged.ap is not None:
             point = Diagnosis(judged.pool).operating_point(threshold)
             figures = [percent(judged.ap), percent(point.precision), percent(point.recall)]
-            aps |= {f"{name}, at {percent(judged.ap)}": judged.ap} if own is not unseen else {}
+            if own is not unseen:
+                aps[f"{name}, at {percent(judged.ap)}"] = judged.ap
         lines.append([name, str(judged.pool.frame_count), str(len(judged.pool.labels)), *figures])
     headings = ["camera", "frames", "boxes to find", figure, "precision", "recall"]
     return Cells(headings, lines, 1), min(aps, key=aps.__getitem__, default=None)
@@ -118,7 +113,7 @@ def _machines(found: Capacity, cameras: int) -> str:
     machines, rate = found.machines_for(cameras), f"at {found.fps:g} frames/s"
     if machines is None:
         return f"This machine cannot keep up with one stream of it {rate}. --min-fps finds a config that it can."
-    needed = f"{cameras} cameras need {machines} such machine{'s' * (machines > 1)}"
+    needed = f"{cameras} cameras need {counted(machines, 'such machine')}"
     return f"This machine sustains {found.streams} streams of it {rate}, so {needed}."
 
 

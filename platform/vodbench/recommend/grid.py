@@ -85,7 +85,7 @@ def _with_common_classes(dataset: Dataset, entries: list[dict[str, Any]], device
     owns = [with_classes(dataset, [_settings(entry)], device).classes for entry in entries]
     wanted = own_names(chosen or min(owns, key=len), None)
     common = [name for name in wanted if all(ClassMap.between(own, [name]).covered([name]) for own in owns)]
-    for name in (name for name in chosen if name not in common):
+    if name := next((name for name in chosen if name not in common), None):
         lacking = next(own for own in owns if not ClassMap.between(own, [name]).covered([name]))
         raise BadInput(f"classes: {unknown('class of a detector', name, lacking)}")
     if not common:
@@ -98,10 +98,8 @@ def _warm_seconds(name: str, entry: dict[str, Any], dataset: Dataset, device: De
         if not isinstance(settings := _settings(entry), ModelSettings):
             return 0.0
         _log.info("Preparing %s", name)
-        detector, frame = (
-            ModelDetector(loaded_model(settings, device), dataset.classes, settings.classes),
-            dataset.videos[0].frame(0),
-        )
+        detector = ModelDetector(loaded_model(settings, device), dataset.classes, settings.classes)
+        frame = dataset.videos[0].frame(0)
         with device.in_use():
             detector.warm_up(frame)
             start = perf_counter()

@@ -22,7 +22,16 @@ def amount(value: float | None) -> str:
     """Three significant digits, and no exponent."""
     if value is None:
         return UNKNOWN
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
+    decimals = sum(value < limit for limit in (1, 10, 100))
+    return f"{value:,.{decimals}f}"
+
+
+def gmacs_cell(row: Row) -> str:
+    return (">" if row.gmacs is not None and not row.macs_complete else "") + amount(row.gmacs)
+
+
+def fps_cell(row: Row) -> str:
+    return amount(1000 / row.ms if row.ms and row.ms_complete else None)
 
 
 @dataclass(frozen=True)
@@ -55,20 +64,27 @@ def cells(table: Standings) -> Cells:
             percent(row.ap),
             *([span(row.ap_low, row.ap_high)] if has_intervals else []),
             *(percent(row.subsets.get(name)) for name in subsets),
-            (">" if row.gmacs is not None and not row.macs_complete else "") + amount(row.gmacs),
+            gmacs_cell(row),
             (">" if row.untimed_share else "") + amount(row.ms),
-            amount(1000 / row.ms if row.ms and row.ms_complete else None),
+            fps_cell(row),
             UNKNOWN if row.lookahead is None else str(row.lookahead),
-            "*" * row.pareto,
+            "*" if row.pareto else "",
         ]
 
     left = ["#", "config", *(["run"] if len(run_names) > 1 else [])]
+    accuracy = [table.figure, "95%"] if has_intervals else [table.figure]
     return Cells(
-        [*left, table.figure, *["95%"] * has_intervals, *subsets, "GMACs", "ms", "fps", "look-ahead", "Pareto"],
+        [*left, *accuracy, *subsets, "GMACs", "ms", "fps", "look-ahead", "Pareto"],
         [line(row) for row in rows],
         len(left),
         [f"[{numbers[note]}] {note}" if note in numbers else f"All: {note}" for note in footnotes] + why_none,
     )
+
+
+def run_suffixes(rows: Iterable[Row]) -> dict[str, str]:
+    """By run, what follows a config's name where there are several runs."""
+    names = short_names(row.run for row in rows)
+    return {run: f" in {name}" if len(names) > 1 else "" for run, name in names.items()}
 
 
 def short_names(runs: Iterable[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from vodbench.errors import BadInput, listed, unknown
 from vodbench.metrics.bootstrap import TOO_FEW_VIDEOS, PairedTest, paired_test
-from vodbench.report.cells import amount, percent, short_names, span
+from vodbench.report.cells import amount, percent, run_suffixes, span
 from vodbench.report.measure_tables import measures_table
 from vodbench.report.ranking import Standings
 from vodbench.report.rows import Row
@@ -55,9 +55,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         test, rows, figure = self.test, (self.first, self.second), self.table.figure
-        runs = short_names(row.run for row in rows)
+        suffixes = run_suffixes(rows)
         named = [
-            f"{letter}: {row.config}{f' in {runs[row.run]}' * (len(runs) > 1)}: {figure} {percent(row.ap)}"
+            f"{letter}: {row.config}{suffixes[row.run]}: {figure} {percent(row.ap)}"
             for letter, row in zip("AB", rows, strict=True)
         ]
         verdict = (
@@ -98,5 +98,5 @@ def check_against(
             for unit, before, now, margin in costs:
                 if before is not None and (now is None or now > before * (1 + margin / 100) + 1e-12):
                     faults.append(f"{name}: {unit} went from {amount(before)} to {amount(now)}")
-    notes = [f"Time was not compared where it is incomplete or from other hardware: {listed(untimed)}"] * bool(untimed)
-    return Check(faults, notes, len(baseline))
+    note = f"Time was not compared where it is incomplete or from other hardware: {listed(untimed)}"
+    return Check(faults, [note] if untimed else [], len(baseline))

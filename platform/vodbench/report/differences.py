@@ -30,6 +30,6 @@ def _facts(manifest: Manifest) -> Iterator[tuple[str, str]]:
         yield from ((f"{key} of {name}", str(value)) for key, value in settings.items() if key != "weights")
         yield f"Weights of {name}", (detector.weights.sha256 or "unknown")[:12]
     for record in manifest.configs:
-        if record.method_weights:
-            yield f"Weights of {record.config}", (manifest.method_weights[record.method_weights].sha256 or "")[:12]
+        if own := manifest.method_weights_of(record):
+            yield f"Weights of {record.config}", " and ".join((weights.sha256 or "")[:12] for weights in own)
     yield from ((f"Version of {package}", version) for package, version in manifest.versions.items())

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from vodbench.errors import listed
+from vodbench.errors import counted, listed
 from vodbench.report.cells import UNKNOWN, Cells, amount, percent
 from vodbench.report.terminal import printable, titled
 
@@ -36,7 +36,7 @@ def _summary(found: Found) -> list[str]:
     labelled = {name: count for name, count in found["boxes_by_class"].items() if count}
     lines = [
         f"{found['name']}: {found['format']}, split {found['split']}, {found['origin']}",
-        f"{found['videos']:,} video{'s' * (found['videos'] != 1)} of {listed(found['frame_sizes'], 3)}: "
+        f"{counted(found['videos'], 'video')} of {listed(found['frame_sizes'], 3)}: "
         f"{found['frames']:,} frames, {amount(found['seconds'])} s",
     ]
     if labelled:
@@ -51,7 +51,7 @@ def _summary(found: Found) -> list[str]:
         ]
     counts = ", ".join(f"{count:,} {kind}" for kind, count in found["problem_counts"].items())
     partly = 0 < found["frames_decoded"] < found["frames"]
-    decoded = f" (only {found['frames_decoded']:,} frames were decoded; --full takes all)" * partly
+    decoded = f" (only {found['frames_decoded']:,} frames were decoded; --full takes all)" if partly else ""
     return [*lines, f"Problems: {counts or 'none found'}{decoded}"]
 
 
@@ -63,9 +63,8 @@ def _tables(found: Found, most_of_a_kind: int) -> dict[str, Cells]:
         rows = [[method, *map(percent, aps)] for method, aps in ceiling["ap"].items()]
         note = f"Estimated from {ceiling['frames']:,} of the frames; --full takes all."
         title = f"Ceiling: {found['protocol']} AP if key frames were perfect"
-        tables[title] = Cells(
-            ["interval", *map(str, ceiling["intervals"])], rows, 1, [note] * (ceiling["frames"] < found["frames"])
-        )
+        notes = [note] if ceiling["frames"] < found["frames"] else []
+        tables[title] = Cells(["interval", *map(str, ceiling["intervals"])], rows, 1, notes)
     seen, rows = Counter[str](), []
     for problem in found["problems"]:
         seen[problem["kind"]] += 1
@@ -73,8 +72,7 @@ def _tables(found: Found, most_of_a_kind: int) -> dict[str, Cells]:
             rows.append([UNKNOWN if value is None else str(value) for value in problem.values()])
     if rows:
         rest = sum(found["problem_counts"].values()) - len(rows)
-        notes = [
-            "Frames count from 0." + f" There are {rest:,} more; --json lists up to 1,000 of each kind." * (rest > 0)
-        ]
+        more = f" There are {rest:,} more; --json lists up to 1,000 of each kind." if rest else ""
+        notes = [f"Frames count from 0.{more}"]
         tables["Problems"] = Cells(["kind", "video", "frame", "track", "what"], rows, 5, notes)
     return tables

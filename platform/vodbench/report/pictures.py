@@ -128,7 +128,7 @@ class _Photographer:
             if boxes < _MOST_BOXES:
                 own[row.config] = self._of_config(row, video, frames, stills)
                 boxes += sum(map(len, own[row.config].marks))
-        zooming = [row for row in rows if row.method == "salisa"]
+        zooming = [row for row in rows if row.method == "salisa" and "rescore" not in row.settings]
         return Pictures(
             inputs=_inputs(rows),
             clip=[_still(video, frame) for frame in frames],
@@ -174,7 +174,7 @@ class _Photographer:
         from vodbench.report.warp_pictures import warp_pictures  # imports torch
 
         sources = self._sources(row, video)
-        for frame in [frame for frame in frames if sources[frame] == "warped"][:1] * ("rescore" not in row.settings):
+        if (frame := next((frame for frame in frames if sources[frame] == "warped"), None)) is not None:
             images = warp_pictures(config.unbound(), video.frame(frame), self._boxes(row, video).in_frame(frame - 1))
             yield Warped(config=row.config, video=video.name, frame=frame, images=list(map(_jpeg, images)))
 

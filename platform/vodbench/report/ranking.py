@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from vodbench.errors import listed
+from vodbench.errors import counted, listed
 from vodbench.footage import Protocol
 from vodbench.report.rows import Row
 from vodbench.store.run_reader import StoredRun
@@ -39,7 +39,7 @@ class Standings:
 
 def describe_scoring(protocol: str, origin: str, frames: int, videos: int) -> str:
     figure = {"model-labelled": f"agreement with a reference ({protocol} AP)", "unlabelled": "cost"}
-    extent = f"{frames:,} frames of {videos:,} video{'s' * (videos != 1)}"
+    extent = f"{counted(frames, 'frame')} of {counted(videos, 'video')}"
     return f"{figure.get(origin, f'{protocol} AP')} on {_ORIGINS[origin]}, {extent}"
 
 

@@ -30,10 +30,8 @@ def export_boxes(dataset: Dataset, boxes: Boxes, format: ExportFormat, out: AnyP
         raise BadInput(f"{out}: is a file, but the {format} form is a folder with a file for each video")
     if every := dataset.all_classes:
         labels = np.array([every.index(name) for name in dataset.classes])
-        dataset, boxes = (
-            replace(dataset, classes=every),
-            {n: replace(b, labels=labels[b.labels]) for n, b in boxes.items()},
-        )
+        dataset = replace(dataset, classes=every)
+        boxes = {name: replace(found, labels=labels[found.labels]) for name, found in boxes.items()}
     _WRITERS[format](dataset, boxes, out)
 
 

@@ -73,5 +73,7 @@ class Manifest(BaseModel):
         return bool(news)
 
     def weights_of(self, record: ConfigRecord) -> list[WeightsRecord]:
-        own = [self.method_weights[file] for file in (record.method_weights, *record.more_weights) if file]
-        return [self.detectors[name].weights for name in record.detectors] + own
+        return [self.detectors[name].weights for name in record.detectors] + self.method_weights_of(record)
+
+    def method_weights_of(self, record: ConfigRecord) -> list[WeightsRecord]:
+        return [self.method_weights[file] for file in (record.method_weights, *record.more_weights) if file]

@@ -127,7 +127,7 @@ def _from_run(run: StoredRun, dataset: Dataset, config: str | None, stated_map: 
     return Recording(
         _relabel(NamedBoxes(boxes, own), dataset, ClassMap.for_model(own, dataset.classes, stated_map)),
         ClassMap.between(record.classes, dataset.classes, stated_map).covered(dataset.classes),
-        " ".join([record.method, *["with rescoring"] * ("rescore" in record.settings)]),
+        f"{record.method} with rescoring" if "rescore" in record.settings else record.method,
         costs,
         run.manifest.weights_of(record)[0],
         [name for name in record.seen_in_training if name in lengths],

@@ -101,7 +101,7 @@ def _read_named(path: AnyPath, dataset: Dataset) -> NamedBoxes:
     table = read_named_table(path)
     present = set(table.columns)
     sides = ("right", "bottom") if {"right", "bottom"} & present else ("width", "height")
-    needed = ["frame", "left", "top", *sides, "score", *["label"] * (len(dataset.classes) > 1)]
+    needed = ["frame", "left", "top", *sides, "score", *(["label"] if len(dataset.classes) > 1 else [])]
     if missing := [column for column in needed if column not in present]:
         raise BadInput(
             f"{path}: its header has no column for {listed(missing)}; "

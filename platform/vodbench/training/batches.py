@@ -39,13 +39,13 @@ def _collate(samples: list[Batch | BadInput]) -> Batch | BadInput:
     batches = [sample for sample in samples if isinstance(sample, dict)]
     if len(batches) < len(samples):
         return next(sample for sample in samples if isinstance(sample, BadInput))
-    columns = {key: [batch[key] for batch in batches] for key in batches[0]}
-    return {
-        key: torch.stack(tensors)
-        if len({tensor.shape for tensor in tensors}) == 1
-        else pad_sequence(tensors, batch_first=True, padding_value=-1)
-        for key, tensors in columns.items()
-    }
+    return {key: _stacked([batch[key] for batch in batches]) for key in batches[0]}
+
+
+def _stacked(tensors: list[torch.Tensor]) -> torch.Tensor:
+    if len({tensor.shape for tensor in tensors}) == 1:
+        return torch.stack(tensors)
+    return pad_sequence(tensors, batch_first=True, padding_value=-1)
 
 
 def _one_thread(_: int) -> None:
@@ -65,8 +65,7 @@ def batches(
         pin_memory=device.type == "cuda",
     )
     for batch in loader:
-        yield (
-            batch
-            if isinstance(batch, BadInput)
-            else {key: tensor.to(device, non_blocking=True) for key, tensor in batch.items()}
-        )
+        if isinstance(batch, BadInput):
+            yield batch
+        else:
+            yield {key: tensor.to(device, non_blocking=True) for key, tensor in batch.items()}

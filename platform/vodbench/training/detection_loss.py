@@ -7,6 +7,8 @@ from effdet.loss import huber_loss, new_focal_loss
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from vodbench.training.overlaps import area, intersection, iou
+
 _POSITIVE_IOU = 0.5
 _IGNORED_SHARE = 0.5  # of an anchor's area, as the protocols have it for a box
 
@@ -36,7 +38,8 @@ class DetectionLoss(nn.Module):
         with torch.autocast(logits.device.type, enabled=False):
             positive, matches = self._match(boxes.detach(), labels)
             targets = one_hot(labels.clamp(min=0).gather(1, matches), known.shape[1]) * positive[..., None]
-            covered = _intersection(self.anchors, ignored).sum(dim=2) >= _IGNORED_SHARE * _area(self.anchors)
+            in_regions = intersection(self.anchors[:, None], ignored[:, None]).sum(dim=2)
+            covered = in_regions >= _IGNORED_SHARE * area(self.anchors)
             counted = (positive | ~covered)[..., None] & known[:, None]
             positives = positive.sum() + 1.0
             class_loss = new_focal_loss(logits, targets, self.alpha, self.gamma, positives, label_smoothing=0.0)
@@ -48,24 +51,12 @@ class DetectionLoss(nn.Module):
 
     def _match(self, boxes: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """(B, anchors): whether each anchor has a box, and which. Every box also takes its best anchor."""
-        shared = _intersection(self.anchors, boxes)
-        overlap = shared / (_area(self.anchors)[:, None] + _area(boxes)[:, None] - shared)  # (B, anchors, N)
+        overlap = iou(self.anchors[:, None], boxes[:, None])  # (B, anchors, N)
         best, matches = overlap.max(dim=2)
         images, rows = (labels >= 0).nonzero(as_tuple=True)
         taken = overlap.argmax(dim=1)[images, rows]
         best[images, taken], matches[images, taken] = 1.0, rows
         return best >= _POSITIVE_IOU, matches
-
-
-def _area(xyxy: Tensor) -> Tensor:
-    return (xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1])
-
-
-def _intersection(anchors: Tensor, boxes: Tensor) -> Tensor:
-    """(B, anchors, N)."""
-    a, b = anchors[:, None].unbind(-1), boxes[:, None].unbind(-1)
-    width, height = ((torch.minimum(a[k + 2], b[k + 2]) - torch.maximum(a[k], b[k])).clamp(min=0) for k in (0, 1))
-    return width * height
 
 
 def _encode(boxes: Tensor, anchors: Tensor) -> Tensor:

@@ -31,9 +31,8 @@ def _describe(settings: DetectorSettings | None) -> dict[str, Any] | None:
     return settings.describe() if settings else None
 
 
-KeyDetector = Annotated[
-    DetectorSettings | None, BeforeValidator(_parse), PlainSerializer(_describe)
-]  # as in an experiment file
+# Written as in an experiment file
+KeyDetector = Annotated[DetectorSettings | None, BeforeValidator(_parse), PlainSerializer(_describe)]
 
 
 class KeyBoxes:

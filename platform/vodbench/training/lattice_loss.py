@@ -7,6 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from vodbench.methods.lattice.deltas import centre_and_size, decode, encode
 from vodbench.methods.lattice.networks import Networks
 from vodbench.methods.lattice.thin import CELLS, search_window, squared_cells_from
+from vodbench.training.overlaps import iou
 from vodbench.training.part import Batch
 
 FALSE, GONE, PRESENT = range(3)  # a box is on no object, on one that the target frame lacks, or on one that it has
@@ -30,7 +31,7 @@ class LatticeLoss(nn.Module):
         wanted = decode(encode(ends, starts), boxes) if unit in "ac" else ends
         moved, confidence, *places = self.networks.propagator(batch["motion"], owners, boxes / 2, guesses / 2)
         moved = 2 * moved
-        overlap, loss, learnt = _iou(moved.detach(), wanted), moved.new_zeros(()), present
+        overlap, loss, learnt = iou(moved.detach(), wanted), moved.new_zeros(()), present
         if places:
             loss = _place_loss(places[0], guesses, wanted, present)
             learnt = present & (overlap > 0.2)  # elsewhere it chose another peak, which no small step mends
@@ -41,8 +42,8 @@ class LatticeLoss(nn.Module):
 
         moved = moved.detach() if unit == "c" else moved
         refined, quality = self.networks.refiner(batch["target"], owners, moved)
-        near = present & (_iou(moved.detach(), ends) >= _LEAST_IOU_TO_REFINE)
-        fit = _iou(refined.detach()[:, None], batch["labels"][owners]).amax(dim=1)
+        near = present & (iou(moved.detach(), ends) >= _LEAST_IOU_TO_REFINE)
+        fit = iou(refined.detach()[:, None], batch["labels"][owners]).amax(dim=1)
         refinement = _box_loss(refined, ends, moved.detach(), near) + _logistic(quality, (fit - 0.45) / 0.4).mean()
         return loss + self.refinement_weight * refinement
 
@@ -65,8 +66,3 @@ def _logistic(logits: Tensor, wanted: Tensor) -> Tensor:
 
 def _mean(values: Tensor, counted: Tensor) -> Tensor:
     return (values * counted).sum() / counted.sum().clamp(min=1)
-
-
-def _iou(a: Tensor, b: Tensor) -> Tensor:
-    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(dim=-1)
-    return shared / (sum((x[..., 2:] - x[..., :2]).prod(dim=-1) for x in (a, b)) - shared).clamp(min=1e-6)

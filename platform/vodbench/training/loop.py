@@ -46,8 +46,8 @@ class Worker:
             if flag:
                 faults *= self.count
                 torch.distributed.all_gather_object(faults, fault)
-        for found in filter(None, faults):
-            raise StoppedTogether(str(found))
+        if first := next(filter(None, faults), None):
+            raise StoppedTogether(str(first))
 
 
 def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: Worker) -> None:

@@ -49,6 +49,11 @@ class Part(ABC):
         """The weights to publish."""
 
 
+def weights_files(*sources: object) -> list[str]:
+    """Those of a step's starting weights that are files."""
+    return [str(source) for source in sources if source not in (None, "coco", "imagenet")]
+
+
 class Step(Settings, ABC):
     train: str
     out: str = Field(pattern=r"^[^/\\.][^/\\]*\.safetensors$")

@@ -63,13 +63,11 @@ def read_recipe(path: AnyPath, data: Sequence[AnyPath] = (), out: AnyPath | None
         steps: list[PlannedStep] = []
         for number, written in enumerate(file.steps, 1):
             with blamed_on(f"step {number}"):
-                settings, plugin = _parse_step(
-                    written, {step.settings.out: str(step.file) for step in steps}, path.parent
-                )
+                earlier = {step.settings.out: str(step.file) for step in steps}
+                settings, plugin = _parse_step(written, earlier, path.parent)
             target = (out.parent if names_a_file else out) / settings.out
-            steps.append(
-                PlannedStep(settings, written, out if names_a_file and number == len(file.steps) else target, plugin)
-            )
+            is_named = names_a_file and number == len(file.steps)
+            steps.append(PlannedStep(settings, written, out if is_named else target, plugin))
         if len({step.file for step in steps}) < len(steps):
             raise BadInput("two steps have the same 'out'")
     return Recipe(path, datasets, file.validation, file.seed, steps)

@@ -8,6 +8,7 @@ from pydantic import Field
 from vodbench.detectors.coco import COCO_CLASSES, download_coco_weights
 from vodbench.detectors.kinds import EfficientDetName
 from vodbench.errors import BadInput
+from vodbench.network.pixels import rounded_up
 from vodbench.paths import AnyPath, parse_path
 from vodbench.provenance import Provenance
 from vodbench.settings import Settings, Size, blamed_on
@@ -31,8 +32,7 @@ class Architecture(Settings):
     @property
     def canvas(self) -> tuple[int, int]:
         """The network's input, width and height. At sizes that the strides do not divide, anchors would shift."""
-        width, height = (-(-side // _LARGEST_STRIDE) * _LARGEST_STRIDE for side in self.size)
-        return width, height
+        return rounded_up(self.size, _LARGEST_STRIDE)
 
     def build(self, class_count: int, pretrained_backbone: bool = False) -> EfficientDet:
         config = get_efficientdet_config(f"tf_efficientdet_{self.model}")

@@ -92,9 +92,8 @@ class EfficientDetModel(SplitModel):
         return cls(checkpoint.build(architecture), architecture, classes, checkpoint.provenance, settings, device)
 
     def build_networks(self) -> Sequence[Network]:
-        return self.wrap(_Backbone(self.detector), "backbone", rewrite), self.wrap(
-            _Heads(self.detector), "heads", rewrite
-        )
+        halves = {"backbone": _Backbone(self.detector), "heads": _Heads(self.detector)}
+        return [self.wrap(half, stage, rewrite) for stage, half in halves.items()]
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         return fitted_size(width, height, self.architecture.size)

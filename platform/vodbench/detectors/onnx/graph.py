@@ -31,7 +31,7 @@ class Graph:
 
         self.path, self._file = path, local_copy(path)
         self.on_gpu = device.gpu and _CUDA in onnxruntime.get_available_providers()
-        self._session = self._open(session_options(device.threads), [_CUDA] * self.on_gpu)
+        self._session = self._open(session_options(device.threads), [_CUDA] if self.on_gpu else [])
         self.on_gpu = _CUDA in self._session.get_providers()
         self.inputs = {node.name: node for node in self._session.get_inputs()}
         self.outputs = [node.name for node in self._session.get_outputs()]

@@ -17,7 +17,7 @@ from vodbench.detectors.onnx.graph import Feed, Graph
 from vodbench.detectors.onnx.layouts import LAYOUTS, Raw, Size, recognise
 from vodbench.errors import BadInput, listed
 from vodbench.hardware import Device
-from vodbench.network.pixels import fitted_size, resize
+from vodbench.network.pixels import fitted_size, resize, rounded_up
 from vodbench.network.wrapper import Network
 from vodbench.provenance import Provenance, WeightsRecord
 
@@ -43,7 +43,7 @@ class OnnxModel(Model):
             )
 
         names = _COCO_80 if settings.class_names == ("coco",) else settings.class_names or _stated_names(about)
-        canvas = self._fixed or _rounded_up(self._size)
+        canvas = self._fixed or rounded_up(self._size, _STRIDE)
         outputs = self._graph.probe(self._feed(np.full((1, 3, *canvas[::-1]), 0.45)))
         name = recognise(outputs, canvas, about, len(names) or None) if settings.layout == "auto" else settings.layout
         shapes = listed(f"{key} {value.shape}" for key, value in outputs.items())
@@ -52,7 +52,7 @@ class OnnxModel(Model):
             self.classes = self._checked_names(names, self._layout.decode(outputs, canvas))
         except (LookupError, ValueError) as error:
             wanted = f"the layout {name}" if name else "any layout that is known"
-            count = f" with {len(names)} classes" * bool(names)
+            count = f" with {len(names)} classes" if names else ""
             raise BadInput(f"{settings.model}: its outputs ({shapes}) do not fit {wanted}{count}") from error
         normalised = self._layout.colours == "imagenet" and about.get("do_normalize", True)
         stated = about.get("image_mean", _IMAGENET[0]), about.get("image_std", _IMAGENET[1])
@@ -68,7 +68,7 @@ class OnnxModel(Model):
     @property
     def precision(self) -> str:
         own = "fp16" if "float16" in self._graph.inputs[self._image_input].type else "fp32"
-        return own + " on the CPU" * (self.device.gpu and not self._graph.on_gpu)
+        return f"{own} on the CPU" if self.device.gpu and not self._graph.on_gpu else own
 
     @property
     def takes_other_sizes(self) -> bool:
@@ -81,12 +81,12 @@ class OnnxModel(Model):
         if self._fixed and self._layout.fit == "stretch":
             return self._fixed
         picture = fitted_size(width, height, self._size)
-        return _rounded_up(picture) if self._layout.fit == "stretch" else picture
+        return rounded_up(picture, _STRIDE) if self._layout.fit == "stretch" else picture
 
     def predict(self, image: Image, wanted: Ints) -> Detections:
         size = image.shape[1], image.shape[0]
         picture = self.input_size(*size)
-        canvas = self._fixed or _rounded_up(picture)
+        canvas = self._fixed or rounded_up(picture, _STRIDE)
         corner = (np.subtract(canvas, picture) // 2) * (self._layout.fit == "centre")
         with meter.stage("preprocess"):
             feed = self._feed(self._pixels(image, picture, canvas, corner))
@@ -95,9 +95,8 @@ class OnnxModel(Model):
             xyxy, scores, labels = self._candidates(self._layout.decode(outputs, canvas), wanted)
             xyxy = clip((xyxy - np.tile(corner, 2)) * np.tile(np.divide(size, picture), 2), *size)
             found = Detections.untracked(xyxy, scores, labels)[has_area(xyxy)]
-            return found[
-                nms(found.xyxy, found.scores, found.labels, self._layout.nms_iou or 1.0, self._settings.max_detections)
-            ]
+            overlap = self._layout.nms_iou or 1.0  # which suppresses nothing
+            return found[nms(found.xyxy, found.scores, found.labels, overlap, self._settings.max_detections)]
 
     def _pixels(self, image: Image, picture: Size, canvas: Size, corner: Ints) -> np.ndarray:
         """Each family is resized as it was in training: YOLOs by OpenCV, and DETRs with anti-aliasing."""
@@ -142,12 +141,10 @@ class OnnxModel(Model):
                 )
             rows = np.flatnonzero((raw.scores >= least) & np.isin(raw.labels, wanted))
             scores, labels = raw.scores[rows], raw.labels[rows]
-        best = (
-            np.argpartition(-scores, _MOST_CANDIDATES)[:_MOST_CANDIDATES]
-            if len(rows) > _MOST_CANDIDATES
-            else slice(None)
-        )
-        return raw.xyxy[rows[best]].astype(np.float64), scores[best].astype(np.float64), labels[best]
+        if len(rows) > _MOST_CANDIDATES:
+            best = np.argpartition(-scores, _MOST_CANDIDATES)[:_MOST_CANDIDATES]
+            rows, scores, labels = rows[best], scores[best], labels[best]
+        return raw.xyxy[rows].astype(np.float64), scores.astype(np.float64), labels
 
     def _read_input(self) -> tuple[str, Size | None]:
         """The image's name, and its size if that is fixed."""
@@ -170,9 +167,8 @@ class OnnxModel(Model):
         count = raw.scores.shape[1]
         if not names:
             return _COCO_BY_COUNT.get(count) or (None if count == 1 else [str(label) for label in range(count)])
-        if len(names) != count and not (
-            "dets" in self._graph.outputs and len(names) == count - 1
-        ):  # its last is unused
+        last_is_unused = "dets" in self._graph.outputs and len(names) == count - 1  # as in RF-DETR
+        if len(names) != count and not last_is_unused:
             raise BadInput(f"{self._graph.path}: has {count} classes as {self.layout_name}, but {len(names)} names")
         return names
 
@@ -192,7 +188,3 @@ def _stated_size(about: dict[str, Any]) -> Size:
     if isinstance(sides, list) and len(sides) == 2:
         return sides[1], sides[0]
     return (1333, 800) if size else (640, 640)
-
-
-def _rounded_up(size: Size) -> Size:
-    return -(-size[0] // _STRIDE) * _STRIDE, -(-size[1] // _STRIDE) * _STRIDE

@@ -53,9 +53,8 @@ class Dff(ReadsPixels):
                 carrier = ByNetwork(network, frame, features) if network else ByDis(frame, features)
                 yield self.detector.detect(frame)
             else:
-                yield (self.detector.heads(carrier.features_in(frame)) if carrier else Detections.empty()).made_by(
-                    "warped"
-                )
+                found = self.detector.heads(carrier.features_in(frame)) if carrier else Detections.empty()
+                yield found.made_by("warped")
 
 
 class ByDis:
@@ -82,9 +81,8 @@ class ByNetwork:
 
     def features_in(self, frame: Frame) -> Features:
         maps = self._features.maps
-        return replace(
-            self._features, maps=self._network(self._input(frame), self._input(self._key), *maps)[: len(maps)]
-        )
+        maps_and_flows = self._network(self._input(frame), self._input(self._key), *maps)
+        return replace(self._features, maps=maps_and_flows[: len(maps)])
 
     def _input(self, frame: Frame) -> Tensor:
         picture, canvas = (

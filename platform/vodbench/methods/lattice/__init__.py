@@ -55,10 +55,8 @@ class Lattice(ReadsPixels):
                 tracker.update(key, found)
             else:
                 guess = tracker.trial(key, found)
-                nodes, chosen = (
-                    plan_nodes(len(between) + 1, self.stages),
-                    chosen_boxes(guess, self.min_score, self.max_tracks),
-                )
+                nodes = plan_nodes(len(between) + 1, self.stages)
+                chosen = chosen_boxes(guess, self.min_score, self.max_tracks)
                 span = Span([last_key, *between, key], nodes, guess, chosen, regressors)
                 yield from span.results(tracker.update(key, found, span.links))
             last_key = key

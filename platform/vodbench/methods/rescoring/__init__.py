@@ -1,4 +1,4 @@
-"""A second pass over a finished video's boxes, which any method can take. It changes scores and never boxes."""
+"""A second pass over a finished video's boxes, which any method can take. It moves no box."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, Protocol

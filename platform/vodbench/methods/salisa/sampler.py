@@ -47,10 +47,8 @@ class Sampler(nn.Module):
         with torch.autocast(saliency.device.type, enabled=False):  # in bf16 the grid would be pixels off
             peak = saliency.amax(dim=(1, 2), keepdim=True)
             saliency = saliency / peak.clamp(min=1e-6)
-            displacements = self._spaced(saliency) + _FREE_STEP * self.free(saliency[:, None]).view(
-                -1, 2, CONTROL_CELLS**2
-            )
-            displacements = displacements * (peak > 0)  # no objects, no warp
+            free = self.free(saliency[:, None]).view(-1, 2, CONTROL_CELLS**2)
+            displacements = (self._spaced(saliency) + _FREE_STEP * free) * (peak > 0)  # no objects, no warp
             # A spline reproduces the identity, so the displacements alone need interpolating.
             fields = (displacements.transpose(0, 1) @ self.basis).transpose(0, 1)
             return (fields.reshape(-1, 2, FIELD_CELLS, FIELD_CELLS),)

@@ -70,7 +70,7 @@ class Scout(ReadsPixels):
             next_time, last = 2 * frame.time_s - last.time_s, frame
             can_wait = round(next_time - tracks.seen_in.time_s, 6) <= self.glance_seconds
             if can_wait and tracks.surprise <= self.max_surprise and not is_due:
-                yield tracks.boxes_in(frame).made_by("predicted")
+                yield tracks.boxes_in(frame, tracks.fit).made_by("predicted")
                 continue
             if self.cuts and self._is_cut(tracks.seen_in, frame):
                 tracks.stop()
@@ -79,7 +79,7 @@ class Scout(ReadsPixels):
             if is_due:
                 return frame
             corrector.correct(tracks)
-            yield tracks.boxes_in(frame).made_by("flow")
+            yield tracks.boxes_in(frame, tracks.fit).made_by("flow")
         return None
 
     def _is_cut(self, before: Frame, after: Frame) -> bool:

@@ -62,8 +62,9 @@ class Corrector:
             refined = [self._refined(tracks.seen_in, xyxy[row]) for row in rows]
             self._agreements.extend(iou(np.array([box for box, _ in refined]), xyxy[rows]))
             self._is_trusted = fmean(self._agreements) >= self._least_agreement
-            for row, (box, fit) in zip(rows, refined, strict=True) if self._is_trusted else ():
-                tracks.put(row, box, fit)
+            if self._is_trusted:
+                for row, (box, fit) in zip(rows, refined, strict=True):
+                    tracks.put(row, box, fit)
 
     def correct(self, tracks: DoubtedTracks) -> None:
         if self._is_trusted and self._savings >= 1:

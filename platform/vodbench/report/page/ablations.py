@@ -2,7 +2,7 @@
 
 import re
 
-from vodbench.report.cells import UNKNOWN, Cells, amount, percent, short_names
+from vodbench.report.cells import UNKNOWN, Cells, amount, percent, run_suffixes
 from vodbench.report.ranking import Standings, grouped
 from vodbench.report.rows import Row
 
@@ -12,17 +12,14 @@ _SAME_FRAMES = {"key": "key", "stage1": "middle", "stage2": "quarter"}  # a latt
 
 def sweep_tables(table: Standings) -> dict[str, Cells]:
     """For each setting that varies: a line for each set of configs that differ in it alone."""
-    tables, runs = {}, short_names(row.run for row in table.rows)
+    tables, suffixes = {}, run_suffixes(table.rows)
     for key in dict.fromkeys(key for row in table.rows for key in row.settings):
         groups = grouped(table.rows, lambda row, key=key: (row.run, row.method, _others(row, key)))  # type: ignore[misc]
         lines = [{row.settings.get(key, "none"): row for row in group} for group in groups.values()]
         if not (lines := [line for line in lines if len(line) > 1]):
             continue
         values = sorted({value for line in lines for value in line}, key=_by_size)
-        names = [
-            _without(key, first := next(iter(line.values()))) + f" in {runs[first.run]}" * (len(runs) > 1)
-            for line in lines
-        ]
+        names = [_without(key, first) + suffixes[first.run] for first, *_ in (line.values() for line in lines)]
         grid = [["config", *map(_short, values)]]
         grid += [[name, *(_cell(line.get(value)) for value in values)] for name, line in zip(names, lines, strict=True)]
         if len(values) > max(_MOST_COLUMNS, len(lines)):
@@ -71,15 +68,9 @@ def lattice_tables(table: Standings) -> dict[str, Cells]:
                 edges = [None, None]
             detector = sum(found.stage_ms.get(name, 0.0) for name in ("backbone", "heads", "detector", "postprocess"))
             times = [detector if source == "key" and row.ms_complete else None, *edges]
-            lines.append(
-                [
-                    source,
-                    f"{count:,}",
-                    *(amount(None if ms is None else ms * found.frames / count) for ms in times),
-                    percent(ap),
-                    UNKNOWN if ap is None or other is None else f"{100 * (ap - other):+.1f}",
-                ]
-            )
+            each = (amount(None if ms is None else ms * found.frames / count) for ms in times)
+            gain = UNKNOWN if ap is None or other is None else f"{100 * (ap - other):+.1f}"
+            lines.append([source, f"{count:,}", *each, percent(ap), gain])
         headings = ["node", "frames", "detector ms", "T ms", "S ms", table.figure, "over interpolation"]
         tables[row.config] = Cells(headings, lines, 1)
     return tables

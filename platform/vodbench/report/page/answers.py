@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from vodbench.errors import counted
 from vodbench.metrics.bootstrap import paired_test
-from vodbench.report.cells import amount, percent, short_names, span
+from vodbench.report.cells import amount, percent, run_suffixes, span
 from vodbench.report.ranking import Standings
 from vodbench.report.rows import Row
 
@@ -19,11 +20,11 @@ def answers(table: Standings) -> list[Answer]:
     best = table.rows[0]
     if best.ap is None or best.disqualified:
         return []
-    runs = short_names(row.run for row in table.rows)
+    suffixes = run_suffixes(table.rows)
 
     def answer(question: str, row: Row, more: str = "") -> Answer:
         interval = f" (95%: {span(row.ap_low, row.ap_high)})" if row.ap_low is not None else ""
-        name = row.config + f" in {runs[row.run]}" * (len(runs) > 1)
+        name = row.config + suffixes[row.run]
         return Answer(question, name, f"{table.figure} {percent(row.ap)}{interval}, {_cost(row)}. {more}".strip())
 
     top = "The most accurate" if table.figure == "AP" else "The closest to the reference"
@@ -32,7 +33,7 @@ def answers(table: Standings) -> list[Answer]:
     for points in (1, 5) if timed else ():
         near = [row for row in timed if 100 * (best.ap - (row.ap or 0.0)) <= points]
         cheapest = min(near, key=lambda row: (row.untimed_share, row.ms))
-        question = f"The cheapest within {points} point{'s' * (points > 1)} of it is"
+        question = f"The cheapest within {counted(points, 'point')} of it is"
         found.append(answer(question, cheapest, _saving(cheapest, best)))
     if causal := next((row for row in table.rows if row.lookahead == 0), None):
         found.append(answer("The best with no look-ahead is", causal))
@@ -44,7 +45,7 @@ def _cost(row: Row) -> str:
         cost = f"at {amount(row.ms)} ms a frame"
     else:
         cost = f"with its detector on {percent(row.untimed_share, 0)}% of frames" if row.ms else "on mixed hardware"
-    return cost + f", reading up to {row.lookahead} frames ahead" * bool(row.lookahead)
+    return f"{cost}, reading up to {counted(row.lookahead, 'frame')} ahead" if row.lookahead else cost
 
 
 def _lead(table: Standings) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
-from vodbench.report.cells import UNKNOWN, short_names
+from vodbench.report.cells import UNKNOWN, run_suffixes
 from vodbench.report.measure_tables import ERROR_NAMES, measure_lines
 from vodbench.report.pictures import Pictures
 from vodbench.report.ranking import Standings
@@ -36,8 +36,7 @@ def method_styles(tables: Sequence[Standings]) -> dict[str, tuple[str, str]]:
 
 
 def chart_data(table: Standings, quoted: list[dict[str, Any]], pictures: Mapping[str, Pictures]) -> dict[str, Any]:
-    runs = short_names(row.run for row in table.rows)
-    names = {run: f" in {name}" * (len(runs) > 1) for run, name in runs.items()}
+    names = run_suffixes(table.rows)
     in_table = {(row.run, row.config) for row in table.rows}
     return {
         "figure": table.figure,
@@ -78,6 +77,6 @@ def _row(row: Row, suffix: str, figure: str, detailed: bool) -> dict[str, Any]:
             for line in measure_lines(measures, figure)
             if line[1] != UNKNOWN and not line[0].startswith(f"{figure},")
         ],
-        "byVideo": [None if ap is None else round(ap * _UNIT) for ap in measures.by_video.values()] * detailed,
-        "resampled": [round(ap * _UNIT) for ap in found.resampled] * detailed,
+        "byVideo": [None if ap is None else round(ap * _UNIT) for ap in measures.by_video.values()] if detailed else [],
+        "resampled": [round(ap * _UNIT) for ap in found.resampled] if detailed else [],
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 from vodbench.report.cells import UNKNOWN, Cells, amount, percent
 from vodbench.report.ranking import Standings
+from vodbench.report.rows import Row
 
 
 @dataclass(frozen=True)
@@ -99,20 +100,9 @@ def quoted_beside(table: Standings, format: str) -> QuotedBeside:
         for quoted in figures:
             ours = (r for r in table.rows if r.method == quoted.method and quoted.interval in (None, r.interval))
             row = next(ours, None)
-            cost = f"{quoted.gmacs} GMACs" if quoted.gmacs else f"{amount(quoted.ms)} ms" if quoted.ms else UNKNOWN
-            own_cost, known = (
-                (row.gmacs, row.macs_complete)
-                if row and quoted.gmacs
-                else (row.ms, row.ms_complete)
-                if row
-                else (None, False)
-            )
-            unit = "GMACs" if quoted.gmacs else "ms"
-            own = f"{row.config}: {percent(row.ap)}" + f" at {amount(own_cost)} {unit}" * known if row else UNKNOWN
-            where = f"{dataset}; {quoted.source}"
-            lines.append(
-                [quoted.name, where, f"{quoted.ap:g}", f"{cost} {quoted.hardware}".strip(), own, quoted.why * bool(row)]
-            )
+            where, cost = f"{dataset}; {quoted.source}", f"{_cost(quoted)} {quoted.hardware}".strip()
+            beside = [_our_figures(row, in_macs=bool(quoted.gmacs)), quoted.why] if row else [UNKNOWN, ""]
+            lines.append([quoted.name, where, f"{quoted.ap:g}", cost, *beside])
             points.append(asdict(quoted) | {"source": where})
     headings = [
         "quoted",
@@ -123,3 +113,16 @@ def quoted_beside(table: Standings, format: str) -> QuotedBeside:
         "why the costs differ",
     ]
     return QuotedBeside(Cells(headings, lines, len(headings)), points)
+
+
+def _cost(quoted: _Quoted) -> str:
+    if quoted.gmacs:
+        return f"{quoted.gmacs} GMACs"
+    return f"{amount(quoted.ms)} ms" if quoted.ms else UNKNOWN
+
+
+def _our_figures(row: Row, in_macs: bool) -> str:
+    figures = f"{row.config}: {percent(row.ap)}"
+    if in_macs:
+        return f"{figures} at {amount(row.gmacs)} GMACs" if row.macs_complete else figures
+    return f"{figures} at {amount(row.ms)} ms" if row.ms_complete else figures

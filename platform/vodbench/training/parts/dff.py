@@ -26,7 +26,7 @@ from vodbench.settings import Size
 from vodbench.training.augment import Augmentation
 from vodbench.training.detection_loss import DetectionLoss
 from vodbench.training.material import Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.training.parts.efficientdet import DetectorPart, EfficientDetStep
 from vodbench.weights import State
 
@@ -45,7 +45,7 @@ class DffStep(Step):
         return FlowPart(self, material)
 
     def input_files(self) -> list[str]:
-        return [self.detector]
+        return weights_files(self.detector)
 
 
 class _WithLoss(nn.Module):

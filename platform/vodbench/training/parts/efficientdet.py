@@ -27,7 +27,7 @@ from vodbench.settings import Size
 from vodbench.training.augment import Augmentation
 from vodbench.training.detection_loss import DetectionLoss
 from vodbench.training.material import Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.training.validation import Detect, detector_ap, plainly
 from vodbench.training.views import Viewer
 from vodbench.weights import State
@@ -46,7 +46,7 @@ class EfficientDetStep(Step):
         return DetectorPart(self, material)
 
     def input_files(self) -> list[str]:
-        return [] if self.weights in ("coco", "imagenet") else [self.weights]
+        return weights_files(self.weights)
 
 
 class _WithLoss(nn.Module):

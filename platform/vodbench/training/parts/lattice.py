@@ -25,7 +25,7 @@ from vodbench.training.camera import Shot, shots
 from vodbench.training.key_boxes import UNLABELLED, KeyBoxes, KeyDetector, best_labels
 from vodbench.training.lattice_loss import FALSE, GONE, PRESENT, LatticeLoss
 from vodbench.training.material import Clip, Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.training.views import with_padding_row
 from vodbench.weights import State, provenance_of
 
@@ -58,7 +58,7 @@ class LatticeStep(Step):
         return LatticePart(self, material)
 
     def input_files(self) -> list[str]:
-        return [str(self.weights)] * bool(self.weights) + (self.detector.files() if self.detector else [])
+        return weights_files(self.weights) + (self.detector.files() if self.detector else [])
 
 
 class LatticePart(Part):
@@ -105,11 +105,9 @@ class LatticePart(Part):
             part = clip(whole, *self._canvas)
             return part, (area(part) >= _LEAST_VISIBLE * area(whole)) & (sides(part).min(axis=1) >= 2)
 
-        (boxes, usable), (starts, start_seen), (ends, stays) = (
-            seen(boxes, camera[0]),
-            seen(starts, camera[0]),
-            seen(ends, camera[-1]),
-        )
+        boxes, usable = seen(boxes, camera[0])
+        starts, start_seen = seen(starts, camera[0])
+        ends, stays = seen(ends, camera[-1])
         usable &= start_seen
         kinds = np.where((kinds == PRESENT) & ~stays, GONE, kinds)
         rows = np.resize(np.flatnonzero(usable) if usable.any() else 0, step.objects)

@@ -26,7 +26,7 @@ from vodbench.network.pixels import PADDING_COLOUR
 from vodbench.settings import Fraction, PathSetting
 from vodbench.training.augment import Augmentation, jittered
 from vodbench.training.material import Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.training.parts.efficientdet import DetectorPart, EfficientDetStep
 from vodbench.weights import State, load_part
 
@@ -48,7 +48,7 @@ class SalisaStep(Step):
         return EndToEnd(self, material) if self.detector else SamplerAlone(self, material)
 
     def input_files(self) -> list[str]:
-        return [str(file) for file in (self.weights, self.detector) if file]
+        return weights_files(self.weights, self.detector)
 
     @property
     def reads_images(self) -> bool:
@@ -71,9 +71,8 @@ def regularisation_loss(fields: Tensor, batch: Batch) -> Tensor:
     """
     teacher = batch["teacher"]
     sources = identity_grid(FIELD_CELLS, FIELD_CELLS).to(teacher) + teacher.permute(0, 2, 3, 1)
-    weights = grid_sample(batch["saliency"][:, None], sources, "nearest", align_corners=False).clamp(
-        min=_BACKGROUND_WEIGHT
-    )
+    sampled = grid_sample(batch["saliency"][:, None], sources, "nearest", align_corners=False)
+    weights = sampled.clamp(min=_BACKGROUND_WEIGHT)
     error = fields - teacher
     slopes = sum(slope.square() for slope in torch.gradient(error, spacing=2 / FIELD_CELLS, dim=(2, 3)))
     return (weights * (error.square() + 0.03 * slopes)).mean()

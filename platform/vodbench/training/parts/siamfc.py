@@ -18,7 +18,7 @@ from vodbench.methods.siamfc.trackers import Trackers, context_side
 from vodbench.settings import Fraction, PathSetting
 from vodbench.training.augment import jittered, recolour
 from vodbench.training.material import Clip, Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.weights import State, provenance_of
 
 _POSITIVE_CELLS = 2  # the paper's 16 pixels, as an L1 distance
@@ -39,7 +39,7 @@ class SiamFCStep(Step):
         return SiamesePart(self, material)
 
     def input_files(self) -> list[str]:
-        return [str(self.weights)] if self.weights else []
+        return weights_files(self.weights)
 
 
 class _WithLoss(nn.Module):

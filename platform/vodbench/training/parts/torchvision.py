@@ -16,12 +16,12 @@ from vodbench.detectors.kinds import FasterRcnnName, TorchvisionSettings, Weight
 from vodbench.detectors.torchvision import DEFAULT_MODEL, FasterRcnn, FasterRcnnModel, build_faster_rcnn
 from vodbench.hardware import Device
 from vodbench.network.backbones import resnet
-from vodbench.network.pixels import PADDING_COLOUR
+from vodbench.network.pixels import PADDING_COLOUR, rounded_up
 from vodbench.provenance import Provenance
 from vodbench.settings import Size
 from vodbench.training.augment import Augmentation
 from vodbench.training.material import Material
-from vodbench.training.part import Batch, Part, Step
+from vodbench.training.part import Batch, Part, Step, weights_files
 from vodbench.training.validation import detector_ap
 from vodbench.training.views import Viewer
 from vodbench.weights import State, fill
@@ -40,7 +40,7 @@ class TorchvisionStep(Step):
         return FasterRcnnPart(self, material)
 
     def input_files(self) -> list[str]:
-        return [] if self.weights in ("coco", "imagenet") else [self.weights]
+        return weights_files(self.weights)
 
 
 class _WithLoss(nn.Module):
@@ -66,8 +66,7 @@ class FasterRcnnPart(Part):
         self._material, self._frames, self.classes = material, step.frames_of(material), material.classes
         start = _from_imagenet(step, self.classes) if step.weights == "imagenet" else _from_weights(step, self.classes)
         self._loaded = replace(start, size=step.size, classes=self.classes)
-        width, height = (-(-side // _STRIDE) * _STRIDE for side in step.size)
-        self._viewer = Viewer(self.classes, step.augment, step.size, (width, height))
+        self._viewer = Viewer(self.classes, step.augment, step.size, rounded_up(step.size, _STRIDE))
         self.sample_count = len(self._frames)
         self.architecture = {"model": start.model, "size": step.size, "eps": start.network.backbone.body.bn1.eps}
         self.inherited, self.module = start.provenance.trained_on, _WithLoss(start.network)
@@ -79,9 +78,8 @@ class FasterRcnnPart(Part):
         for key in ("ignored", "boxes"):
             for left, top, right, bottom in view[key][:-1].round().long().tolist():
                 hidden[top:bottom, left:right] = key == "ignored"
-        return view | {
-            "pixels": torch.where(hidden, torch.tensor(PADDING_COLOUR).byte()[:, None, None], view["pixels"])
-        }
+        paint = torch.tensor(PADDING_COLOUR).byte()[:, None, None]
+        return view | {"pixels": torch.where(hidden, paint, view["pixels"])}
 
     def validate(self, device: Device) -> dict[str, float | None]:
         twin = replace(self._loaded, network=copy.deepcopy(self._loaded.network))
@@ -107,8 +105,7 @@ def _from_weights(step: TorchvisionStep, classes: tuple[str, ...]) -> FasterRcnn
     targets = [0, *(t + 1 if t >= 0 else t for t in ClassMap.between(start.classes or (), classes).targets.tolist())]
     for name, weights in new.state_dict().items():
         rows = 4 if name.startswith("bbox_pred") else 1  # for each class
+        by_class, old_by_class = (layer.unflatten(0, (-1, rows)) for layer in (weights, old.state_dict()[name]))
         for label in set(targets) & set(range(len(classes) + 1)):
-            weights.unflatten(0, (-1, rows))[label] = old.state_dict()[name].unflatten(0, (-1, rows))[
-                targets.index(label)
-            ]
+            by_class[label] = old_by_class[targets.index(label)]
     return start

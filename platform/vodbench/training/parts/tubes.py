@@ -69,10 +69,8 @@ class ClassifierPart(Part):
         rows = np.resize(rng.permutation(len(truth)), step.objects)
         # A false tube follows an object at a distance, or has the wrong size.
         error = np.where(np.arange(step.objects) % 2, rng.uniform(0.2, 2, step.objects), 0.04)[:, None]
-        shift, growth = (
-            rng.normal(0, error, (step.objects, 2)),
-            rng.lognormal(0, error.clip(max=0.5), (step.objects, 2)),
-        )
+        shift = rng.normal(0, error, (step.objects, 2))
+        growth = rng.lognormal(0, error.clip(max=0.5), (step.objects, 2))
         stop = min(frame + step.max_gap + 1, clip.stop)
         crops, fits, clear = [], [], []
         for part in np.array_split(np.arange(frame, stop), step.segments):
