@@ -38,7 +38,7 @@ class Yolo(nn.Module):
         for level, head in zip(self.levels, self.heads, strict=True):
             cells.append(head(features := level(features)).flatten(2))
         rows = torch.cat(cells, dim=2)
-        return torch.cat([SIDE * rows[:, :2].sigmoid(), 60 * rows[:, 2:4].exp(), (3 * rows[:, 4:] - 10).sigmoid()], 1)
+        return torch.cat([SIDE * rows[:, :2].sigmoid(), 60 * rows[:, 2:4].exp(), (3 * rows[:, 4:] - 9).sigmoid()], 1)
 
 
 def main(folder: Path) -> None:

@@ -11,6 +11,16 @@ from typing import NamedTuple
 
 import yaml
 
+# A process's peak memory counts its parent's at the fork, so a small one stands between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - start, usage.ru_maxrss, file=figures)
+sys.exit(status != 0)
+"""
+
 
 class Usage(NamedTuple):
     seconds: float
@@ -33,17 +43,13 @@ def seconds(work: Callable[[], object], rounds: int = 3) -> float:
 
 
 def python(*arguments: object) -> Usage:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=output, stderr=errors, preexec_fn=keep_to_one_core
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0), errors.seek(0)
-        if status:
-            sys.exit(errors.read())
-        return Usage(seconds, usage.ru_maxrss / 1024, output.read())
+    with tempfile.NamedTemporaryFile("w+") as figures:
+        command = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, preexec_fn=keep_to_one_core)
+        if done.returncode:
+            sys.exit(done.stderr)
+        spent, peak_kb = map(float, figures.read().split())
+    return Usage(spent, peak_kb / 1024, done.stdout)
 
 
 def write_experiment(stem: Path, **experiment: object) -> Path:

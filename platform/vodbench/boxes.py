@@ -42,8 +42,8 @@ def clip(xyxy: Floats, width: float, height: float) -> Floats:
 
 def clip_to_frame(xyxy: Floats, seen: Floats, width: float, height: float) -> Floats:
     """For boxes that have moved. Some data sets let a box overhang the frame, so it may as far as it was seen to."""
-    low, high = np.minimum(seen[:, :2], 0), np.maximum(seen[:, 2:], (width, height))
-    return np.clip(xyxy, np.tile(low, 2), np.tile(high, 2))
+    low, high = np.minimum(seen[:, None, :2], 0), np.maximum(seen[:, None, 2:], (width, height))
+    return np.minimum(np.maximum(xyxy.reshape(-1, 2, 2), low), high).reshape(-1, 4)
 
 
 def intersection(a: Floats, b: Floats, extra: float = 0.0) -> Floats:

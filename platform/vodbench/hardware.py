@@ -4,12 +4,15 @@ import ctypes
 import os
 import platform
 import re
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
 
 from vodbench.errors import BadInput, counted, unknown
 
@@ -62,6 +65,17 @@ class Device:
         import torch
 
         return f"{torch.cuda.get_device_name()} with {cpu}"
+
+
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    """Limits the thread pools of numpy's and other native libraries."""
+    return _thread_pools(len(sys.modules)).limit(limits=count)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings a new one."""
+    return ThreadpoolController()
 
 
 @cache

@@ -7,8 +7,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from threadpoolctl import threadpool_limits
-
 from vodbench.datasets.rendered import rendered_here
 from vodbench.detectors.base import Detector
 from vodbench.detectors.replay import Replay
@@ -21,7 +19,7 @@ from vodbench.errors import BadInput
 from vodbench.files import local_copy
 from vodbench.footage import Video
 from vodbench.frame import Frame
-from vodbench.hardware import Device, core_count, has_gpu
+from vodbench.hardware import Device, blas_threads, core_count, has_gpu
 from vodbench.paths import parse_path
 from vodbench.store.manifest import Failure
 
@@ -44,7 +42,7 @@ class InProcess:
 def run_task(task: VideoTask, may_use_gpu: bool, on_progress: OnProgress) -> VideoResult | Failure:
     try:
         device = Device(may_use_gpu and task.runs_networks and has_gpu(), task.threads)
-        with device.in_use() if task.uses_pixels else nullcontext(), threadpool_limits(task.threads):
+        with device.in_use() if task.uses_pixels else nullcontext(), blas_threads(task.threads):
             return _run(task, device, on_progress)
     except BadInput as error:
         return task.failed(str(error))

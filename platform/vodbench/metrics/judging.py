@@ -13,7 +13,7 @@ from vodbench.boxes import area
 from vodbench.footage import Dataset, Protocol
 from vodbench.metrics.average_precision import NO_GROUP, average_precisions, known_mean
 from vodbench.metrics.matching import UNMATCHED, Matches, Rules, match
-from vodbench.metrics.motion import SPEEDS, false_weights, motion_iou
+from vodbench.metrics.motion import SPEEDS, by_speed
 from vodbench.metrics.pooling import Pool
 
 RULES = {
@@ -76,12 +76,15 @@ class Judged:
         pool = self.pool
         if not len(pool.track_order[0]):
             return dict.fromkeys(SPEEDS)
-        aps, motion, counted = {}, motion_iou(pool), frames[pool.detections.frames]
-        for speed, (low, high) in SPEEDS.items():
-            labels = (low <= motion) & (motion <= high)
-            weights = false_weights(pool, labels, low == 0) * counted
-            aps[speed] = known_mean(self._aps_among(labels & frames[pool.labels.frames], weights, self.matches))
-        return aps
+        own_labels, own_found = frames[pool.labels.frames], frames[pool.detections.frames]
+        return {
+            speed: known_mean(self._aps_among(labels & own_labels, weights * own_found, self.matches))
+            for speed, (labels, weights) in self._speeds.items()
+        }
+
+    @cached_property
+    def _speeds(self) -> dict[str, tuple[Mask, Floats]]:
+        return by_speed(self.pool)
 
     def _aps_among(self, counted: Mask, weights: Floats | Mask | float, matches: Matches) -> Floats:
         return self._grouped(np.where(counted, 0, NO_GROUP), 0, weights, matches, 1)[:, 0]

@@ -63,6 +63,7 @@ def _match(
 ) -> None:
     (frames, found, classes), (starts, truth, true_classes, caps, ignored) = detections, labels
     taken, overlaps = np.zeros((len(truth), len(ious)), np.bool_), np.empty(len(truth))
+    touched = np.empty(len(truth), np.int64)  # the labels that one detection overlaps
     seen, seen_in = np.zeros(class_count, np.int64), np.full(class_count, -1)
     for i in order:
         frame, label = frames[i], classes[i]
@@ -70,17 +71,18 @@ def _match(
         if as_coco and seen[label] > 100:
             matches[:, i] = EXCUSED
             continue
-        most = in_crowd = 0.0
+        count, in_crowd = 0, 0.0
         for j in range(crowds[0][frame], crowds[0][frame + 1]):
             if crowds[2][j] == label:
                 in_crowd = max(in_crowd, _share_inside(found[i], crowds[1][j]))
         for j in range(starts[frame], starts[frame + 1]):
             overlaps[j] = iou_of_rows(found, i, truth, j, extra) if true_classes[j] == label else 0.0
-            most = max(most, overlaps[j])
-        for t in range(len(ious) if most or in_crowd else 0):
+            if overlaps[j] > 0:
+                touched[count], count = j, count + 1
+        for t in range(len(ious) if count or in_crowd else 0):
             best, best_merit = (EXCUSED, in_crowd) if in_crowd >= ious[t] else (UNMATCHED, 0.0)
-            for j in range(starts[frame], starts[frame + 1]):
-                if overlaps[j] > 0 and overlaps[j] >= min(ious[t], caps[j]) and not taken[j, t]:
+            for j in touched[:count]:
+                if overlaps[j] >= min(ious[t], caps[j]) and not taken[j, t]:
                     best_counts = best >= 0 and not ignored[best]
                     closer = overlaps[j] > best_merit or (as_coco and overlaps[j] == best_merit)
                     if (closer and not best_counts) if ignored[j] else (closer or not best_counts):

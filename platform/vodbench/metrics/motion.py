@@ -32,30 +32,41 @@ def _sum_overlaps(rows: Ints, tracks: Ints, frames: Ints, xyxy: Floats) -> tuple
     return total, count
 
 
-def false_weights(pool: Pool, in_range: Mask, holds_zero: bool) -> Floats:
-    """How much each detection would count against a speed range if it matched nothing."""
+def by_speed(pool: Pool) -> dict[str, tuple[Mask, Floats]]:
+    """Which labels each speed has, and how much each detection would count against it if it matched nothing."""
+    motion, (low, high) = motion_iou(pool), np.array(list(SPEEDS.values())).T[..., None]
+    in_range = (low <= motion) & (motion <= high)  # (speeds, labels)
     # FGFA lists a motion of 0 for each frame without objects, so those frames count as fast.
     empty_frames = np.count_nonzero(np.diff(pool.label_starts) == 0)
-    share = (np.count_nonzero(in_range) + holds_zero * empty_frames) / (len(in_range) + empty_frames)
-    weights = np.full(len(pool.detections), share)
-    _weigh(pool.detections.frames, pool.detections.xyxy, pool.label_starts, pool.labels.xyxy, in_range, weights)
-    return weights
+    shares = (in_range.sum(axis=1, keepdims=True) + (low == 0) * empty_frames) / (len(motion) + empty_frames)
+    found, weights = pool.detections, shares.repeat(len(pool.detections), axis=1)
+    _weigh(found.frames, found.xyxy, pool.label_starts, pool.labels.xyxy, in_range, weights)
+    return dict(zip(SPEEDS, zip(in_range, weights, strict=True), strict=True))
 
 
 @numba.njit(cache=True)
 def _weigh(frames: Ints, found: Floats, starts: Ints, truth: Floats, in_range: Mask, weights: Floats) -> None:
     """A detection belongs to the range of the label it overlaps most, whatever that label's class."""
+    best, outside, counted_in = np.empty((len(in_range), 2)), np.empty(len(in_range), np.int64), -1
     for i in range(len(frames)):
         first, stop = starts[frames[i]], starts[frames[i] + 1]
-        best_inside, best_outside, outside_count = -1.0, -1.0, 0
+        if first == stop:
+            continue
+        for speed in range(len(in_range)):
+            if counted_in != frames[i]:
+                outside[speed] = stop - first - np.count_nonzero(in_range[speed, first:stop])
+            # The best overlap outside the range and inside it, which is -1 where there is no such label
+            best[speed, 0] = -1.0 if outside[speed] == 0 else 0.0
+            best[speed, 1] = -1.0 if outside[speed] == stop - first else 0.0
+        counted_in = frames[i]
         for j in range(first, stop):
             overlap = iou_of_rows(found, i, truth, j, _EXTRA)
-            if in_range[j]:
-                best_inside = max(best_inside, overlap)
-            else:
-                best_outside = max(best_outside, overlap)
-                outside_count += 1
-        if best_inside != best_outside:
-            weights[i] = best_inside > best_outside
-        elif stop > first:
-            weights[i] = outside_count / (stop - first)  # FGFA's choice, though the inside share would be apt
+            if overlap > 0:
+                for speed in range(len(in_range)):
+                    side = 1 if in_range[speed, j] else 0
+                    best[speed, side] = max(best[speed, side], overlap)
+        for speed in range(len(in_range)):
+            if best[speed, 0] != best[speed, 1]:
+                weights[speed, i] = best[speed, 1] > best[speed, 0]
+            else:  # FGFA's choice, though the inside share would be apt
+                weights[speed, i] = outside[speed] / (stop - first)

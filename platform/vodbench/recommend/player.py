@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from threading import Lock
 
-from threadpoolctl import threadpool_limits
-
 from vodbench import meter
 from vodbench.detectors.kinds import DetectorSettings
 from vodbench.engine.live import Pipeline
@@ -21,7 +19,7 @@ from vodbench.errors import BadInput
 from vodbench.experiment import Config
 from vodbench.footage import Video
 from vodbench.frame import Frame
-from vodbench.hardware import Device
+from vodbench.hardware import Device, blas_threads
 
 
 @dataclass(frozen=True)
@@ -87,11 +85,7 @@ def play(order: Order) -> Played:
                 delays.append(time.monotonic() - starts_at - len(delays) / order.fps)
         played.delays_s.append(delays)
 
-    with (
-        order.device.in_use(),
-        threadpool_limits(order.device.threads),
-        ThreadPoolExecutor(len(order.streams) or 1) as pool,
-    ):
+    with order.device.in_use(), blas_threads(order.device.threads), ThreadPoolExecutor(len(order.streams) or 1) as pool:
         opened, start = [(stream.opened(), stream.starts_after_s) for stream in order.streams], time.monotonic()
         for future in [pool.submit(copy_context().run, follow, frames, start + after) for frames, after in opened]:
             future.result()
