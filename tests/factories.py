@@ -162,3 +162,17 @@ def patch_at(index, xyxy):
         texture(1, 80, 60), placing, (640, 360), texture(2) // 4 + 96, borderMode=cv2.BORDER_TRANSPARENT
     )
     return Frame.of_pixels(index, image)
+
+
+def random_rcnn(folder):
+    """In the form of torchvision's COCO weights."""
+    import torch
+    from torchvision.models.detection import fasterrcnn_resnet50_fpn
+
+    torch.manual_seed(0)
+    network = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None)
+    for layer in network.backbone.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):  # or the maps grow with every block
+            layer.weight.data.fill_(0.5)
+    torch.save(network.state_dict(), folder / "rcnn.pth")
+    return folder / "rcnn.pth"

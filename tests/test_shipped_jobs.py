@@ -1,12 +1,10 @@
 """The recipes and experiments in jobs/, made small."""
 
 import pytest
-import torch
 import yaml
-from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
 from conftest import CHECKOUT
-from factories import read, write, write_yaml
+from factories import random_rcnn, read, write, write_yaml
 from vodbench import api
 from vodbench.experiment import read_experiment
 from vodbench.files import SHIPPED
@@ -93,17 +91,6 @@ def test_the_lattice_papers_recipe_and_experiments_run_small(scenes, tmp_path):
 
 def is_a_size(name):
     return name.startswith(("small", "medium", "large"))
-
-
-def random_rcnn(folder):
-    """In the form of torchvision's COCO weights."""
-    torch.manual_seed(0)
-    network = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None)
-    for layer in network.backbone.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):  # or the maps grow with every block
-            layer.weight.data.fill_(0.5)
-    torch.save(network.state_dict(), folder / "rcnn.pth")
-    return folder / "rcnn.pth"
 
 
 def write_imagenet(root, video):

@@ -33,9 +33,12 @@ def rounded_up(size: tuple[int, int], stride: int) -> tuple[int, int]:
 def resize(image: Image, width: int, height: int, device: str = "cpu") -> Tensor:
     """(3, height, width) with values from 0 to 255. Bilinear and anti-aliased as in Pillow, but faster."""
     pixels = as_tensor(image).to(device)[None]
-    if device != "cpu":
-        pixels = pixels.float()  # only the CPU has a uint8 kernel
-    return interpolate(pixels, (height, width), mode="bilinear", antialias=True)[0]
+    if device == "cpu":
+        return interpolate(pixels, (height, width), mode="bilinear", antialias=True)[0]
+    # Only the CPU has a uint8 kernel. It rounds after each axis, and without that a GPU's AP would differ.
+    for size in ((image.shape[0], width), (height, width)):
+        pixels = interpolate(pixels.float(), size, mode="bilinear", antialias=True).add_(0.5).floor_()
+    return pixels[0]
 
 
 def letterbox(image: Image, picture: Sequence[int], canvas: Sequence[int], device: str = "cpu") -> Tensor:
