@@ -43,11 +43,7 @@ class SecondDevice(TorchFunctionMode):
             there = is_there(args[0])
         elif there and name in ("numpy", "__array__"):
             raise TypeError("a tensor on the GPU was taken as an array")
-        elif (
-            there
-            and not places
-            and not all(is_there(t) for t in tensors[: 1 if name == "__getitem__" else None] if t.ndim)
-        ):
+        elif there and not places and not all(is_there(tensor) for tensor in operands if tensor.ndim):
             raise RuntimeError(f"{name} got tensors on both devices")
         crosses = bool(tensors) and name in ("to", "cpu", "type_as") and there != is_there(args[0])
         if self.capturing and (crosses or (there and name in WAITS)):

@@ -5,7 +5,7 @@ The Python interface is `vodbench.api`.
 
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Both libraries report home unless told not to before they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

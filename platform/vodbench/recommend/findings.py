@@ -54,7 +54,7 @@ def _reasons(search: Search, figure: str) -> list[str]:
         return [f"It was {rule} in the search, but the new clips did not confirm that."]
     if search.winner != search.finalists[0]:
         return [f"The search chose {search.finalists[0]} as {rule}, but that did not hold on the new clips."]
-    return [f"Of {tried} configs, it is {rule}."]
+    return [f"In the search, of {tried} configs it was {rule}."]
 
 
 def _caveats(search: Search) -> list[str]:
