@@ -11,6 +11,8 @@ from vodbench.report.cells import UNKNOWN, Cells, amount, fps_cell, gmacs_cell, 
 from vodbench.report.recommendation import Recommendation
 from vodbench.report.rows import Row
 
+_SAME_RATE = 0.05  # the share by which the cameras' may differ from the footage's
+
 
 def findings(search: Search, rows: dict[str, Row], capacities: Sequence[Capacity]) -> Recommendation:
     """`rows` are the finalists' on the confirmation clips."""
@@ -19,7 +21,7 @@ def findings(search: Search, rows: dict[str, Row], capacities: Sequence[Capacity
     searched = trials.judged(trials.of_stages(SCREENING, SEARCH), search.winner)
     threshold = round(Diagnosis(searched.pool).best_threshold() - 0.0005, 3)
     cameras, worst = _cameras(search, threshold, figure)
-    fps = search.request.fps or sum(video.fps for video in trials.footage.videos) / len(trials.footage.videos)
+    fps = sum(video.fps for video in trials.footage.videos) / len(trials.footage.videos)
     cost = f"{amount(row.ms)} ms a frame on {row.hardware}"
     if not row.ms_complete:
         cost = "an unknown cost, as its detector is replayed"
@@ -34,6 +36,11 @@ def findings(search: Search, rows: dict[str, Row], capacities: Sequence[Capacity
     if len(trials.footage.videos) > 1 and worst is not None:
         sentences.append(f"The worst camera is {worst}.")
     sentences += _caveats(search)
+    if (rate := search.request.fps) and abs(rate / fps - 1) > _SAME_RATE:
+        sentences.append(
+            f"The {figure} and the intervals hold at the footage's {amount(fps)} frames/s. At {rate:g}, key frames are "
+            f"{amount((row.interval or 1) / rate)} s apart, so record at that rate to measure it."
+        )
     tables = {"The finalists, on clips that the search had not seen": _finalists(search, rows, fps, figure)}
     tables[f"Each camera, with boxes that score {threshold:g} or more"] = cameras
     if capacities:
