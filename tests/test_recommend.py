@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import closing
 
 import av
@@ -9,12 +10,20 @@ import pytest
 from factories import read, table, vodbench, write, write_yaml
 from formats import write_video
 from vodbench import api
+from vodbench.datasets.reading import DatasetSettings
+from vodbench.engine.models import models_unloaded_after
 from vodbench.errors import BadInput
 from vodbench.experiment import read_experiment
+from vodbench.hardware import Device
 from vodbench.recommend.capacity import Stage
 from vodbench.recommend.choice import Choice
-from vodbench.recommend.request import Budget, detector_named
+from vodbench.recommend.findings import findings
+from vodbench.recommend.request import Budget, Request, detector_named
+from vodbench.recommend.search import CONFIRMATION, search
+from vodbench.recommend.storing import store_search
+from vodbench.report.cells import amount
 from vodbench.report.measurements import Measurements
+from vodbench.store.run_writer import RunWriter
 
 SQUARES = """
 import time
@@ -105,6 +114,18 @@ def test_a_budget_classes_and_ignored_regions(cameras):
     ]:
         with pytest.raises(BadInput, match=message):
             api.recommend(cameras / "busy.mp4", **options | change)
+
+
+def test_intervals_are_stated_at_the_rate_at_which_they_were_measured(cameras):
+    with models_unloaded_after():
+        request = Request(detectors="squares:Slow", cameras=4, fps=5)
+        found = search(DatasetSettings(path=cameras / "calm.mp4"), request, Device(), time.monotonic())
+    store_search(found, RunWriter(cameras / "run"))
+    rows = {row.config: row for row in api.leaderboard(cameras / "run").rows if row.dataset == CONFIRMATION}
+
+    said, interval = " ".join(findings(found, rows, []).sentences), rows[found.winner].interval
+
+    assert f"runs every {amount(interval / 25)} s" in said and f"At 5, key frames are {amount(interval / 5)} s" in said
 
 
 def test_where_there_are_labels_it_uses_them(real_data, tmp_path):

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from vodbench.boxes import centres, iou_matrix, sides
 from vodbench.detectors.base import Features
 from vodbench.detectors.kinds import EfficientDetSettings
 from vodbench.detectors.model import ModelDetector
+from vodbench.engine.streams import run_in_step
 from vodbench.errors import BadInput
 from vodbench.frame import Frame
 from vodbench.hardware import Device
@@ -274,3 +277,23 @@ def test_the_baselines_on_pets09(real_data, tmp_path):
 
     assert rows.ap["box_flow"] > 0.34 and rows.ap["siamfc"] > 0.25
     assert ["shipped weights" in str(rows.notes[method]) for method in ("box_flow", "siamfc")] == [False, True]
+
+
+@pytest.mark.parametrize("method", ["salisa", "dff"])
+def test_intervals_share_their_work_with_the_boxes_and_macs_that_each_has_alone(scenes, method):
+    video, model = read(scenes).videos[0], EfficientDetSettings(weights="demo", size="256x128", backend="torch")
+    detector = ModelDetector(model.load(Device()), ["vehicle"])
+    configs = [Dff(detector, k) if method == "dff" else Salisa(detector, detector, k, tau=0.1) for k in (2, 4, 8)]
+    if method == "salisa":
+        configs.append(Salisa(detector, detector, 4, tau=0.1, sampler="attention"))
+
+    def run(methods):
+        with patch.object(detector.model, "heads", wraps=detector.model.heads) as heads:
+            answers = sorted(run_in_step(methods, video.frames(), video.length), key=lambda answer: answer.method)
+        return [(a.boxes.xyxy.tolist(), a.cost.macs, a.cost.macs_complete) for a in answers], heads.call_count
+
+    (together, calls), alone = run(configs), [run([config])[0] for config in configs]
+
+    assert together == [answer for answers in alone for answer in answers]
+    # Of 9 frames, 5 are key frames. The others are reached in 4 + 4 + 4 ways, and in 6 by the other sampler.
+    assert calls == 5 + 12 + (6 if method == "salisa" else 0)

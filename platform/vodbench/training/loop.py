@@ -88,9 +88,7 @@ def fit(part: Part, step: Step, seed: int, checkpoint: CheckpointFile, worker: W
 
             done = position + stride
             mean_loss = value if mean_loss is None else 0.95 * mean_loss + 0.05 * value
-            progress.note = (
-                f"epoch {min(done / part.sample_count, step.epochs):.1f}/{step.epochs:g}, loss {mean_loss:.3f}"
-            )
+            progress.note = f"epoch {min(done, total) / part.sample_count:.1f}/{step.epochs:g}, loss {mean_loss:.3f}"
             progress.advance(stride)
             if monotonic() - saved_at >= step.checkpoint_seconds or done >= total:
                 checkpoint.save(done, holders)

@@ -11,7 +11,7 @@ from vodbench.detections import Detections
 from vodbench.detectors.base import Features, SplitDetector
 from vodbench.errors import BadInput
 from vodbench.frame import Frame
-from vodbench.methods.base import Interval, ReadsPixels, is_key
+from vodbench.methods.base import Interval, ReadsPixels, at_any_interval, is_key
 from vodbench.methods.dff.flow_network import SHRINK, FlowNetwork, load_flow_network
 from vodbench.methods.dff.warping import warped_by
 from vodbench.network.parts import own_network
@@ -53,23 +53,33 @@ class Dff(ReadsPixels):
                 carrier = ByNetwork(network, frame, features) if network else ByDis(frame, features)
                 yield self.detector.detect(frame)
             else:
-                found = self.detector.heads(carrier.features_in(frame)) if carrier else Detections.empty()
-                yield found.made_by("warped")
+                yield (self._carried(carrier, frame) if carrier else Detections.empty()).made_by("warped")
+
+    def _carried(self, carrier: "ByDis | ByNetwork", frame: Frame) -> Detections:
+        """Other intervals that have the same key frame share the work."""
+        if isinstance(carrier, ByDis):
+            carrier.follow_to(frame)
+        same_work = at_any_interval(self), carrier.features
+        return frame.shared(same_work, lambda: self.detector.heads(carrier.features_in(frame)))
 
 
 class ByDis:
     """The flow is chained from frame to frame, since DIS loses a small object that has moved far."""
 
     def __init__(self, key: Frame, features: Features) -> None:
-        self._previous, self._features, self._search = key, features, DenseFlow()
+        self._previous, self.features, self._search = key, features, DenseFlow()
+        width, height = features.picture
+        self._size = max(width // SHRINK, LEAST_DENSE_SIDE), max(height // SHRINK, LEAST_DENSE_SIDE)
         self._to_key: Flow | None = None
 
-    def features_in(self, frame: Frame) -> Features:
-        width, height = self._features.picture
-        size = max(width // SHRINK, LEAST_DENSE_SIDE), max(height // SHRINK, LEAST_DENSE_SIDE)
-        step = self._search(grey(frame, size), grey(self._previous, size))
+    def follow_to(self, frame: Frame) -> None:
+        previous, size = self._previous, self._size
+        step = frame.shared(("dense flow", size), lambda: self._search(grey(frame, size), grey(previous, size)))
         self._to_key, self._previous = step if self._to_key is None else chained(step, self._to_key), frame
-        return warped_by(self._features, self._to_key)
+
+    def features_in(self, frame: Frame) -> Features:
+        """In the frame that it was last followed to."""
+        return self.features if self._to_key is None else warped_by(self.features, self._to_key)
 
 
 class ByNetwork:
@@ -77,16 +87,16 @@ class ByNetwork:
         channels = [level.shape[1] for level in features.maps]
         if channels != (trained := cast(FlowNetwork, network.module).channels):
             raise BadInput(f"the flow network is for a backbone with the channels {trained}, not {channels}")
-        self._network, self._key, self._features = network, key, features
+        self._network, self._key, self.features = network, key, features
 
     def features_in(self, frame: Frame) -> Features:
-        maps = self._features.maps
+        maps = self.features.maps
         maps_and_flows = self._network(self._input(frame), self._input(self._key), *maps)
-        return replace(self._features, maps=maps_and_flows[: len(maps)])
+        return replace(self.features, maps=maps_and_flows[: len(maps)])
 
     def _input(self, frame: Frame) -> Tensor:
         picture, canvas = (
-            tuple(max(1, n // SHRINK) for n in size) for size in (self._features.picture, self._features.canvas)
+            tuple(max(1, n // SHRINK) for n in size) for size in (self.features.picture, self.features.canvas)
         )
 
         def shrink() -> Tensor:

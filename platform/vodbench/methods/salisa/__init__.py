@@ -13,7 +13,7 @@ from vodbench.detectors.base import Detector, ImageDetector
 from vodbench.errors import BadInput
 from vodbench.files import SHIPPED
 from vodbench.frame import Frame
-from vodbench.methods.base import Interval, ReadsPixels, is_key
+from vodbench.methods.base import Interval, ReadsPixels, at_any_interval, is_key
 from vodbench.methods.salisa.attention import DEFAULT_FLOOR, Floor, attention_field
 from vodbench.methods.salisa.saliency import saliency_map
 from vodbench.methods.salisa.sampler import learned_field, load_sampler
@@ -55,11 +55,12 @@ class Salisa(ReadsPixels):
 
     def run(self, frames: Iterator[Frame]) -> Iterator[Detections]:
         field_for, boxes = self.field_maker(), Detections.empty()
+        settings = at_any_interval(self)
         for frame in frames:
             if is_key(frame, self.interval):
                 boxes = self.detector.detect(frame)
-            else:
-                boxes = self.between_keys(frame, boxes, field_for)
+            else:  # other intervals come from the same boxes, until their key frames differ
+                boxes = frame.shared((settings, boxes), partial(self.between_keys, frame, boxes, field_for))
             yield boxes
 
     def between_keys(self, frame: Frame, previous: Detections, field_for: FieldFor) -> Detections:
