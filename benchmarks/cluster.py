@@ -15,6 +15,14 @@ from harness import python, write_experiment
 from scoring import write_detections
 
 OFFLINE = ["--disable-background-networking", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+BARE_NETWORK = """
+import timeit, numpy, vodbench
+from vodbench.detectors.kinds import EfficientDetSettings
+from vodbench.hardware import Device
+with Device().in_use():
+    model, image = EfficientDetSettings(weights="demo", size="896x504").load(Device()), numpy.zeros((540, 960, 3), "u1")
+    print(timeit.repeat(lambda: model.predict(image, numpy.array([0])), number=40, repeat=4)[2])
+"""
 
 
 def run(experiment: Path, out: Path, workers: int) -> tuple[float, float]:
@@ -43,6 +51,18 @@ def workers(folder: Path) -> None:
     print(
         f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f}x. With start-up {times[65, 1] / times[65, 2]:.2f}x"
     )
+
+
+def machine() -> None:
+    """The most that two workers could gain here: cores share caches and memory, and virtual ones may share more."""
+
+    def seconds_each(count: int) -> float:
+        processes = [
+            subprocess.Popen([sys.executable, "-c", BARE_NETWORK], stdout=subprocess.PIPE) for _ in range(count)
+        ]
+        return max(float(process.communicate()[0]) for process in processes)
+
+    print(f"Two bare processes run the same network {2 * seconds_each(1) / seconds_each(2):.2f}x as fast as one")
 
 
 def sweep(folder: Path, data: Path, configs: int, frames: int | None) -> None:
@@ -79,4 +99,8 @@ if __name__ == "__main__":
     parser.add_argument("--frames", type=int, help="of each video; default: all")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        sweep(Path(name), options.data, options.configs, options.frames) if options.data else workers(Path(name))
+        if options.data:
+            sweep(Path(name), options.data, options.configs, options.frames)
+        else:
+            workers(Path(name))
+            machine()

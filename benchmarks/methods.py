@@ -47,8 +47,7 @@ def main() -> None:
     print(f"D0 at 512x512: {d0.ms:.1f} ms, {d0.macs / 1e9:.3f} GMACs")
     print(f"salisa adds {shares.ms['salisa'] - 1:.1%} to its time and {shares.macs['salisa'] - 1:.1%} to its MACs")
     for method in methods[2:]:
-        ms, macs = costs.loc[method]
-        print(f"{method}: {ms:.2f} ms, which is {shares.ms[method]:.2f} of D0's; {macs / 1e9:.2f} GMACs")
+        print(f"{method}: {costs.ms[method]:.2f} ms, which is {shares.ms[method]:.2f} of D0's")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What every method is."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Protocol
 
 from pydantic import Field
@@ -35,7 +35,7 @@ def is_key(frame: Frame, interval: int) -> bool:
     return frame.index % interval == 0
 
 
-def at_any_interval(method: object) -> Hashable:
+def at_any_interval(method: object) -> tuple[object, ...]:
     """A key for `Frame.shared`, equal for configs that differ only in their interval."""
     settings = (value for name, value in vars(method).items() if name != "interval")
     return type(method), *(id(value) if hasattr(value, "detect") else repr(value) for value in settings)
