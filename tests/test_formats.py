@@ -150,6 +150,7 @@ def test_mot_text_without_classes_or_for_another_video_is_refused(tmp_path):
         ("cocovid", "annotations/val.json", '"category_id": 0', '"category_id": 3', "annotations.1: .* no category_id"),
         ("cocovid", "annotations/val.json", '"frame_id": 1', '"frame_id": 2', "two images of MVI_7 have the frame_id"),
         ("cocovid", "annotations/val.json", "40, 32]", "-40, 32]", "annotations.1.bbox.3"),
+        ("cocovid", "annotations/val.json", "40, 32]", "NaN, 32]", "annotations.1.bbox.3: .* finite"),
         ("cocovid", "annotations/val.json", '"videos":', '"videos"', "line 1: not valid JSON"),
         ("cvat", "annotations.xml", ' frame="1"', ' frame="6"', "line 4: <box>: frame is 6, but the frames run from 0"),
         ("cvat", "annotations.xml", ' frame="1"', ' frame="0"', "two boxes in frame 0"),
@@ -167,6 +168,32 @@ def test_faulty_labels_are_refused_with_their_place(tmp_path, form, file, old, n
     write(tmp_path / file, (tmp_path / file).read_text().replace(old, new, 1))
     with pytest.raises(BadInput, match=message):
         read(tmp_path)
+
+
+def test_cocovid_videos_keep_their_own_boxes_and_images(tmp_path):
+    places = [(video, frame) for frame in (1, 0) for video in (1, 0)]
+    images = [
+        {"id": k, "video_id": video, "frame_id": frame, "file_name": f"img1/{frame + 1}.png"}
+        for k, (video, frame) in enumerate(places)
+    ]
+    boxes = [{"image_id": k, "category_id": 1, "bbox": [k, 0, 9, 9], "iscrowd": k == 0} for k in range(4)]
+    videos = [{"id": video, "name": name} for video, name in enumerate("ab")]
+    content = {"categories": [{"id": 1, "name": "car"}], "videos": videos, "images": images, "annotations": boxes}
+    write(tmp_path / "labels.json", json.dumps(content))
+    for name in "ab":
+        formats.write_images(tmp_path / name / "img1", "{}.png")
+
+    a, b = read(tmp_path).videos
+
+    assert [video.labels.xyxy[:, 0].tolist() for video in (a, b)] == [[3, 1], [2]]
+    assert (len(a.crowds), b.crowds.frames.tolist()) == (0, [1])
+    assert (a.images.path.name, b.images.path.name) == ("a", "b")
+
+
+def test_a_detrac_sequences_own_folder_may_hold_its_labels(tmp_path):
+    formats.detrac(tmp_path)
+    write(tmp_path / NAME / "labels" / f"{NAME}.xml", (tmp_path / f"{NAME}.xml").read_text())
+    assert read(tmp_path / NAME).videos[0].has_all_images
 
 
 def test_a_yolo_label_without_its_image_is_not_dropped(tmp_path):

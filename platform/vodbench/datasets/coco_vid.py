@@ -58,7 +58,7 @@ class _Image(_Record):
         return str(PurePosixPath(self.file_name.replace("\\", "/")))
 
 
-class _Annotation(TypedDict):  # a model for each would take three times as long
+class _Annotation(TypedDict):  # a model for each would be slow to build
     image_id: _Id
     category_id: _Id
     bbox: tuple[float, float, _Side, _Side]

@@ -115,9 +115,8 @@ class _Reader:
     def _frame(self, element: Element, key: str, numbers: range) -> int:
         number = number_in(self._file, element, key)
         if not number.is_integer() or int(number) not in numbers:
-            extent = f"from {numbers[0]} to {numbers[-1]}" + (
-                f" in steps of {numbers.step}" if numbers.step > 1 else ""
-            )
+            steps = f" in steps of {numbers.step}" if numbers.step > 1 else ""
+            extent = f"from {numbers[0]} to {numbers[-1]}{steps}"
             raise fault(self._file, element, f"{key} is {number:g}, but the frames run {extent}")
         return numbers.index(int(number))
 

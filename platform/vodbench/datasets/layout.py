@@ -81,7 +81,8 @@ class Tree:
 
     @cached_property
     def _by_part(self) -> dict[str, list[AnyPath]]:
-        return _index((part, folder) for folder in self._listings for part in set(self.below_root(folder).parts))
+        parts = {folder: set(self.below_root(folder).parts) or {self.root.name} for folder in self._listings}
+        return _index((part, folder) for folder in parts for part in parts[folder])
 
     @cached_property
     def _video_files(self) -> dict[str, list[AnyPath]]:
